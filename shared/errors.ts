@@ -1,0 +1,61 @@
+import type { z } from 'zod';
+import { clip } from './text.js';
+
+export type ErrorCode =
+  | 'invalid_config'
+  | 'invalid_input'
+  | 'unauthenticated'
+  | 'forbidden'
+  | 'not_found'
+  | 'conflict'
+  | 'too_large'
+  | 'rate_limited'
+  | 'unavailable';
+
+export interface FieldError {
+  /** A dotted path, such as `input.orderId`. */
+  field: string;
+  message: string;
+}
+
+/** A refusal that its receiver can act on. The message is always safe to show. */
+export class PerdureError extends Error {
+  override readonly name = 'PerdureError';
+  readonly fields: FieldError[];
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options: { fields?: FieldError[]; cause?: unknown } = {},
+  ) {
+    super(message, options);
+    this.fields = options.fields ?? [];
+  }
+}
+
+export function messageOf(error: unknown): string {
+  const { message } = Object(error) as { message?: unknown };
+  return typeof message === 'string' && message !== '' ? message : String(error);
+}
+
+const MAX_FIELD_ERRORS = 10;
+
+export function fieldErrors(error: z.ZodError, root?: string): FieldError[] {
+  return error.issues.slice(0, MAX_FIELD_ERRORS).map((issue) => ({
+    field: clip([...(root ? [root] : []), ...issue.path].map(String).join('.'), 200),
+    message: clip(issue.message, 300),
+  }));
+}
+
+export const describeFields = (fields: FieldError[]): string =>
+  fields.map(({ field, message }) => (field ? `${field}: ${message}` : message)).join('; ');
+
+export const invalidInput = (fields: FieldError[]): PerdureError =>
+  new PerdureError('invalid_input', describeFields(fields), { fields });
+
+/** Parses a caller's value, or refuses it with the fields at fault. */
+export function parseInput<Schema extends z.ZodType>(schema: Schema, value: unknown, root?: string) {
+  const parsed = schema.safeParse(value);
+  if (!parsed.success) throw invalidInput(fieldErrors(parsed.error, root));
+  return parsed.data;
+}

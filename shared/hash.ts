@@ -1,0 +1,7 @@
+import { createHash } from 'node:crypto';
+import { canonicalJson } from './json.js';
+
+export const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
+
+/** The SHA-256 of a value's canonical JSON. */
+export const digestOf = (value: unknown): string => sha256(canonicalJson(value));
