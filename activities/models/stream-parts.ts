@@ -1,0 +1,89 @@
+import { jsonSchema, streamText, wrapLanguageModel, type LanguageModel, type ToolSet } from 'ai';
+import type { ModelRequest, ToolDeclaration } from '../../shared/models/model-call.js';
+import {
+  streamOf,
+  type CallOptions,
+  type ProviderModel,
+  type StreamPart,
+} from '../../shared/models/provider-model.js';
+
+interface StreamPartsOptions {
+  model: LanguageModel;
+  request: ModelRequest;
+  signal: AbortSignal;
+  onPart: (part: StreamPart) => void;
+}
+
+/**
+ * Sends a request and hands over each part of the provider's stream.
+ *
+ * `streamText` resolves the model and converts the prompt for it. The stream is read ahead of the SDK, which
+ * would otherwise reinterpret tool calls, print warnings and pass each token through its own pipeline.
+ */
+export async function streamParts({ model, request, signal, onPart }: StreamPartsOptions): Promise<void> {
+  const read = async (provider: ProviderModel, options: CallOptions) => {
+    // Raw chunks show that a provider is alive while it searches or thinks without output.
+    const { stream } = await provider.doStream({
+      ...withDefaults(provider, options),
+      includeRawChunks: true,
+    });
+    const finish: StreamPart[] = [];
+    for await (const part of stream) {
+      signal.throwIfAborted();
+      onPart(part);
+      if (part.type === 'finish') finish.push(part);
+    }
+    return { stream: streamOf(finish) };
+  };
+
+  const failures: unknown[] = [];
+  const result = streamText({
+    ...request.settings,
+    model,
+    system: request.system || undefined,
+    ...(request.tools.length > 0 && { tools: toolSet(request.tools), toolChoice: request.toolChoice }),
+    // The SDK checks `prompt` against a large schema on every call, but not what `prepareStep` returns.
+    prompt: '',
+    prepareStep: (step) => ({
+      messages: request.messages,
+      model: wrapLanguageModel({
+        model: step.model as ProviderModel,
+        middleware: { specificationVersion: 'v3', wrapStream: (call) => read(call.model, call.params) },
+      }),
+    }),
+    // A URL in a prompt goes to the provider as a URL. Fetching it here would reach the worker's network.
+    experimental_download: (files) => Promise.resolve(files.map(() => null)),
+    maxRetries: 0,
+    abortSignal: signal,
+    onError: ({ error }) => void failures.push(error),
+  });
+  await result.consumeStream({ onError: (error) => failures.push(error) });
+  if (failures.length > 0) throw failures[0];
+}
+
+const toolSet = (tools: ToolDeclaration[]): ToolSet =>
+  Object.fromEntries(
+    tools.map(({ name, description, inputSchema, provider }) => [
+      name,
+      {
+        description,
+        inputSchema: jsonSchema(inputSchema),
+        ...(provider && { type: 'provider', ...provider }),
+      },
+    ]),
+  ) as ToolSet;
+
+/**
+ * The Responses API by default refers to earlier items by id, which fails once the provider has dropped them:
+ * the Thread Log must be enough. It also makes schemas strict by default, which turns optional fields required.
+ */
+function withDefaults({ provider }: ProviderModel, options: CallOptions): CallOptions {
+  if (!provider.endsWith('.responses')) return options;
+  const { providerOptions = {}, tools } = options;
+  const key = provider.includes('azure') && providerOptions.azure ? 'azure' : 'openai';
+  return {
+    ...options,
+    providerOptions: { ...providerOptions, [key]: { store: false, ...providerOptions[key] } },
+    tools: tools?.map((tool) => (tool.type === 'function' ? { ...tool, strict: false } : tool)),
+  };
+}
