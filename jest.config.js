@@ -1,5 +1,10 @@
+import { availableParallelism } from 'node:os';
+
 export default {
-  testMatch: ['<rootDir>/test/**/*.test.ts'],
+  roots: ['<rootDir>/test'],
+  testMatch: ['**/*.test.ts'],
+  globalSetup: '<rootDir>/test/support/global-setup.js',
+  globalTeardown: '<rootDir>/test/support/global-teardown.js',
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
   moduleNameMapper: {
@@ -8,4 +13,6 @@ export default {
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
   testTimeout: 60_000,
+  // Most tests wait on a server, so two files at once pay even on two cores.
+  maxWorkers: Math.max(2, Math.floor(availableParallelism() / 2)),
 };

@@ -1,0 +1,5 @@
+// The `perdure` command, run from the checkout's source.
+import { importSource, transpile } from './transpile.js';
+
+transpile();
+await importSource('cli/main.ts');

@@ -1,0 +1,65 @@
+import { execFile, execFileSync } from 'node:child_process';
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { promisify } from 'node:util';
+import pg from 'pg';
+import { freePort } from '../../workers/dev-server/ports.js';
+
+function binFolder() {
+  // Debian keeps the server's programs off PATH.
+  const debian = '/usr/lib/postgresql';
+  const versions = existsSync(debian) ? readdirSync(debian).sort((a, b) => Number(b) - Number(a)) : [];
+  const folders = [...versions.map((v) => join(debian, v, 'bin')), ...process.env.PATH.split(delimiter)];
+  const found = folders.find((folder) => existsSync(join(folder, 'initdb')));
+  if (!found) throw new Error("This test needs PostgreSQL's server: install it, and put initdb on PATH.");
+  return found;
+}
+
+/** PostgreSQL refuses to run as root. */
+function unprivileged() {
+  if (process.getuid?.() !== 0) return undefined;
+  const id = (flag) => Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' }));
+  return { uid: id('-u'), gid: id('-g') };
+}
+
+/** A throwaway cluster on a free loopback port. `stop()` deletes it. */
+export async function startPostgres() {
+  const bin = binFolder();
+  const user = unprivileged();
+  const folder = mkdtempSync(join(tmpdir(), 'perdure-postgres-'));
+  if (user) chownSync(folder, user.uid, user.gid);
+  const env = { PATH: process.env.PATH, PGDATA: join(folder, 'data') };
+  const run = (program, ...args) =>
+    promisify(execFile)(join(bin, program), args, { ...user, env, cwd: folder });
+
+  const port = await freePort();
+  const urlOf = (database) => `postgres://perdure@127.0.0.1:${port}/${database}`;
+  const settings = `-p ${port} -h 127.0.0.1 -c unix_socket_directories= -c max_connections=300`;
+  const start = () => run('pg_ctl', 'start', '--wait', '--log=server.log', '-o', settings);
+  const halt = (mode) => run('pg_ctl', 'stop', '--wait', `--mode=${mode}`);
+
+  await run('initdb', '--username=perdure', '--auth=trust', '--encoding=UTF8', '--no-locale', '--no-sync');
+  await start();
+
+  let databases = 0;
+  return {
+    /** Returns the URL of a new, empty database. */
+    async createDatabase() {
+      const name = `test_${++databases}`;
+      const client = new pg.Client(urlOf('postgres'));
+      await client.connect();
+      await client.query(`CREATE DATABASE ${name}`).finally(() => client.end());
+      return urlOf(name);
+    },
+    /** Drops every connection and comes back on the same port. `immediate` is a crash, with WAL recovery. */
+    async restart({ mode = 'immediate' } = {}) {
+      await halt(mode);
+      await start();
+    },
+    async stop() {
+      await halt('immediate');
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}
