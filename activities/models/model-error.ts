@@ -2,7 +2,7 @@ import type { LanguageModel } from 'ai';
 import { ModelError, type ModelErrorKind } from '../../shared/models/model-call.js';
 import { clip } from '../../shared/text.js';
 import { withoutCredentials } from './credentials.js';
-import { readFailure, type Failure } from './provider-failure.js';
+import { causesOf, readFailure, type Failure } from './provider-failure.js';
 import { retryAfterMs } from './retry-after.js';
 
 const MAX_MESSAGE_LENGTH = 1000;
@@ -45,11 +45,11 @@ const UNSENDABLE =
 /** Whatever a call threw, as an error that says whether to ask again and is safe to record. */
 export async function toModelError(error: unknown, model: LanguageModel): Promise<ModelError> {
   const safe = async (text: string) => clip(await withoutCredentials(text, model), MAX_MESSAGE_LENGTH);
-  // By name, because a config file may be loaded with its own copy of the class.
-  if ((error as Error | undefined)?.name === 'ModelError') {
-    const own = error as ModelError;
-    return new ModelError(own.kind, await safe(own.message), own.retryAfterMs);
-  }
+  // By name, because a config file may be loaded with its own copy of the class. The SDK wraps what a stream throws.
+  const own = causesOf(error).find((cause) => (cause as Error).name === 'ModelError') as
+    ModelError | undefined;
+  if (own) return new ModelError(own.kind, await safe(own.message), own.retryAfterMs);
+
   const failure = readFailure(error);
   const wait = retryAfterMs(failure.headers, failure.evidence);
   const kind = kindOf(failure, wait !== undefined);

@@ -42,7 +42,11 @@ export function readFailure(error: unknown): Failure {
   };
 }
 
-const titleOf = (page: string) => preview(/<title>([^<]*)/i.exec(page)?.[1] ?? '', 200);
+/** An error, then its cause, and so on. */
+export const causesOf = (error: unknown, depth = 5): unknown[] =>
+  error && depth > 0 ? [error, ...causesOf(fields(error).cause, depth - 1)] : [];
+
+export const titleOf = (page: string) => preview(/<title>([^<]*)/i.exec(page)?.[1] ?? '', 200);
 
 function messageInBody(body: string): string {
   try {
@@ -65,8 +69,7 @@ function messageIn(value: unknown, depth = 0): string | undefined {
 function describe(error: unknown): string {
   if (typeof fields(error).stack !== 'string') return messageIn(error) ?? JSON.stringify(error ?? null);
   const { message } = error as Error;
-  let root = error;
-  for (let depth = 0; depth < 5 && fields(root).cause; depth++) root = fields(root).cause;
+  const root = causesOf(error).at(-1);
   const reason = messageOf(fields(fields(root).errors)[0] ?? root);
   return root === error || message.includes(reason) ? message : `${message}: ${reason}`;
 }

@@ -10,10 +10,10 @@ import {
 import type { FinishPart, StreamPart } from '../../shared/models/provider-model.js';
 import { readArguments } from './tool-arguments.js';
 
-/** A reply longer than this, in UTF-16 units, is a server in a loop: the largest real ones are a twentieth of it. */
-export const MAX_REPLY_LENGTH = 16 * 1024 * 1024;
+/** A reply longer than this, in UTF-16 units, is taken for a server in a loop. */
+const MAX_REPLY_LENGTH = 16 * 1024 * 1024;
 
-type Prose = Extract<ReplyPart, { text: string }>;
+type Prose = ModelDelta & Pick<ReplyPart, 'providerMetadata'>;
 
 /** Gathers a provider's stream into a reply, and refuses one that is not whole. */
 export class ReplyBuilder {
@@ -128,7 +128,7 @@ function finishReasonOf({ finishReason: { unified, raw } }: FinishPart): FinishR
   if (unified === 'content-filter') return 'content_filter';
   // Providers report a stream that simply stopped as `other`, with no reason of the server's.
   if (!raw) throw unfinished();
-  if (unified === 'error' || /error|abort|cancel|timeout|resource|malformed/i.test(raw)) {
+  if (unified === 'error' || /error|abort|cancel|timeout|resource|malformed|incomplete/i.test(raw)) {
     throw new ModelError('transient', `The provider broke off the reply (${raw}).`);
   }
   if (/length|max_|context/i.test(raw)) return 'length';

@@ -1,6 +1,7 @@
 import { messageOf } from '../../shared/errors.js';
 import { ModelError, type FinishReason } from '../../shared/models/model-call.js';
 import { streamOf, type ProviderModel, type StreamPart } from '../../shared/models/provider-model.js';
+import { quoted } from '../../shared/text.js';
 import { viewOf, type ScriptedRequest } from './scripted-request.js';
 
 export type { ScriptedMessage, ScriptedRequest, ScriptedResult } from './scripted-request.js';
@@ -33,6 +34,7 @@ export type ScriptedModel = ProviderModel & {
 const PROVIDER = 'perdure.scripted';
 const KEPT_REQUESTS = 100;
 const DELTAS = 3;
+const REPLY_FIELDS = ['text', 'json', 'reasoning', 'toolCalls', 'usage', 'finishReason'];
 
 /**
  * An AI SDK model that follows a script. It answers from the request alone, so a retry, a restart or another
@@ -81,8 +83,13 @@ async function replyTo(script: Script, request: ScriptedRequest): Promise<Exclud
   }
   const reply = typeof script === 'function' ? await script(request) : script[index];
   if (typeof reply === 'string') return { text: reply };
-  if (typeof reply === 'object' && reply !== null) return reply;
-  throw new Error(`it gave ${String(reply)}, where a string or a reply object is needed.`);
+  if (typeof reply !== 'object' || reply === null) {
+    throw new Error(`it gave ${String(reply)}, where a string or a reply object is needed.`);
+  }
+  const unknown = Object.keys(reply).filter((field) => !REPLY_FIELDS.includes(field));
+  if (unknown.length > 0)
+    throw new Error(`a reply has ${quoted(unknown)}. Its fields are ${quoted(REPLY_FIELDS)}.`);
+  return reply;
 }
 
 const tokensIn = (texts: string[]) => Math.ceil(texts.reduce((sum, text) => sum + text.length, 0) / 4);

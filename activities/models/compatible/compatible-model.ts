@@ -1,5 +1,8 @@
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
-import type { ProviderModel } from '../../../shared/models/provider-model.js';
+import { wrapLanguageModel, type LanguageModel } from 'ai';
+import { reasoningEcho } from './reasoning-echo.js';
+import { withoutRefusedFields } from './refused-fields.js';
+import { withRepairedStream } from './repaired-stream.js';
 
 interface CompatibleModelOptions {
   baseURL: string;
@@ -8,7 +11,17 @@ interface CompatibleModelOptions {
   fetch: typeof fetch;
 }
 
-/** A Chat Completions model on a server that is not OpenAI's. */
-export function compatibleModel({ modelId, ...connection }: CompatibleModelOptions): ProviderModel {
-  return createOpenAICompatible({ ...connection, name: 'openaiCompatible', includeUsage: true })(modelId);
+/** A Chat Completions model on a server that may follow OpenAI's format loosely. */
+export function compatibleModel({
+  modelId,
+  fetch,
+  ...server
+}: CompatibleModelOptions): Exclude<LanguageModel, string> {
+  const provider = createOpenAICompatible({
+    ...server,
+    name: 'openaiCompatible',
+    includeUsage: true,
+    fetch: withRepairedStream(withoutRefusedFields(fetch)),
+  });
+  return wrapLanguageModel({ model: provider(modelId), middleware: reasoningEcho });
 }
