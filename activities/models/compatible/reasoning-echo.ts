@@ -12,14 +12,12 @@ export const reasoningEcho: LanguageModelMiddleware = {
   transformParams: ({ params }) =>
     Promise.resolve({
       ...params,
-      prompt: (params.prompt as PromptMessage[]).map(echo) as typeof params.prompt,
+      prompt: params.prompt.map(echo),
     }),
   async wrapStream({ model, params }) {
     const result = await model.doStream({ ...params, includeRawChunks: true });
-    const stream = (result.stream as ReadableStream<StreamPart>).pipeThrough(
-      noteForm(params.includeRawChunks),
-    );
-    return { ...result, stream: stream as typeof result.stream };
+    const stream = result.stream.pipeThrough(noteForm(params.includeRawChunks));
+    return { ...result, stream };
   },
 };
 

@@ -28,7 +28,10 @@ async function* repaired(events: AsyncIterable<unknown>): AsyncGenerator<ChatChu
     const choice = chunk.choices?.[0] ?? {};
     const isBareError = !chunk.choices && (chunk.object === 'error' || chunk.message || chunk.detail);
     const error = chunk.error || choice.error || (isBareError ? (chunk as ChatChunk['error']) : undefined);
-    if (error) return yield { error };
+    if (error) {
+      yield { error };
+      return;
+    }
 
     // A server that ignored `stream` sends `message`. Its JSON parsed, so the reply is whole.
     const isWhole = !choice.delta && Boolean(choice.message) && chunk.object !== 'chat.completion.chunk';
