@@ -12,20 +12,34 @@ export type Actor = z.infer<typeof Actor>;
 const maybe = <Schema extends z.ZodType>(schema: Schema) => schema.nullable().default(null);
 const many = <Schema extends z.ZodType>(schema: Schema) => z.array(schema).default([]);
 
+/** What every event has. The store stamps `seq`, `offset` and `ts` together when it appends one. */
+const STAMPS = {
+  stream: z.string().default(ROOT),
+  seq: maybe(z.int()),
+  offset: maybe(z.int()),
+  ts: maybe(z.string()),
+  origin: maybe(z.string()),
+  version: maybe(z.string()),
+  /** The Submission whose Run this event belongs to. */
+  runId: maybe(z.string()),
+};
+
+/** An event of any type, read without its schema. */
+export const AnyEvent = z.looseObject({
+  type: z.string(),
+  /** Set on an event of a user's type: what the runtime takes it for. */
+  base: z.enum(['event', 'input', 'tool_output']).optional(),
+  actor: Actor,
+  ...STAMPS,
+});
+export type AnyEvent = z.infer<typeof AnyEvent>;
+
+/** Asks that an input or a tool output be stored under a type of its own, with more fields. */
+const Subtype = z.object({ type: z.string(), fields: JsonRecord });
+export type Subtype = z.infer<typeof Subtype>;
+
 function event<const Tag extends string, Shape extends z.ZodRawShape>(tag: Tag, actor: Actor, shape: Shape) {
-  return z.object({
-    type: z.literal(tag),
-    stream: z.string().default(ROOT),
-    seq: maybe(z.int()),
-    offset: maybe(z.int()),
-    ts: maybe(z.string()),
-    actor: Actor.default(actor),
-    origin: maybe(z.string()),
-    version: maybe(z.string()),
-    /** The Submission whose Run this event belongs to. */
-    runId: maybe(z.string()),
-    ...shape,
-  });
+  return z.object({ type: z.literal(tag), ...STAMPS, actor: Actor.default(actor), ...shape });
 }
 
 export const Opened = event('opened', 'system', { agent: z.string() });
@@ -41,6 +55,7 @@ export const Input = event('input', 'user', {
   requestId: maybe(z.string()),
   callId: maybe(z.string()),
   principalId: maybe(z.string()),
+  subtype: Subtype.optional(),
 });
 
 /** What every later model request is built from. It is recorded only when it differs from the last. */
@@ -51,9 +66,12 @@ export const Configured = event('configured', 'system', {
   /** The JSON Schema of the answer, or null for plain text. */
   outputSchema: maybe(JsonRecord),
   settings: ModelSettings,
+  /** The model is asked to cite, and Markers are cut out of what it writes. */
+  citations: z.boolean().default(false),
 });
 
 export const Translation = z.object({ path: z.string(), written: JsonValue });
+export type Translation = z.infer<typeof Translation>;
 
 export const ToolCall = z.object({
   id: z.string(),
@@ -65,16 +83,37 @@ export const ToolCall = z.object({
 });
 export type ToolCall = z.infer<typeof ToolCall>;
 
+const metadata = { providerMetadata: z.record(z.string(), JsonRecord).optional() };
+const providerCall = { id: z.string(), name: z.string(), ...metadata };
+
+/** One part of a reply. Text and reasoning are the next `length` UTF-16 units of what the model wrote. */
+export const LayoutPart = z.discriminatedUnion('type', [
+  z.object({ type: z.enum(['text', 'reasoning']), length: z.int(), ...metadata }),
+  z.object({ type: z.literal('tool_call'), ...metadata }),
+  z.object({ type: z.literal('provider_call'), arguments: JsonValue, ...providerCall }),
+  z.object({
+    type: z.literal('provider_result'),
+    result: JsonValue,
+    isError: z.boolean().optional(),
+    ...providerCall,
+  }),
+]);
+export type LayoutPart = z.infer<typeof LayoutPart>;
+
 export const ModelOutput = event('model_output', 'model', {
   content: z.string(),
   markers: many(Marker),
   model: maybe(z.string()),
   toolCalls: many(ToolCall),
   reasoning: maybe(z.string()),
+  /** The order of the reply's parts. Null stands for reasoning, text, calls, with no provider metadata. */
+  layout: maybe(z.array(LayoutPart)),
   finishReason: maybe(FinishReason),
   usage: maybe(TokenUsage),
   promptCharacters: maybe(z.int()),
   requestHash: maybe(z.string()),
+  /** With `readThrough`, what a rebuild of the request needs beyond the events before it. */
+  toolChoice: z.enum(['auto', 'none']).default('auto'),
   /** The Turn within its Run, from 1. */
   turn: z.int().default(1),
   /** The offset of the last event that the request was built from. */
@@ -99,6 +138,7 @@ export const ToolResult = z.object({
   images: many(Image),
   /** Set when `data` is the bounded form of a larger result: the id of the blob that holds the whole. */
   blobId: z.string().optional(),
+  subtype: Subtype.optional(),
 });
 export type ToolResult = z.infer<typeof ToolResult>;
 
@@ -109,6 +149,45 @@ export const ToolOutput = event('tool_output', 'tool', {
   /** The Run settled while the call's Unknown Outcome was open. A later `effect_result` may close it. */
   outcomeUnknown: z.boolean().optional(),
 });
+
+/** A tool output that shows earlier content again. It holds ids only; the content is read from the log. */
+export const Reopened = ToolOutput.extend({
+  type: z.literal('reopened'),
+  reopenedElements: many(z.string()),
+  reopenedResults: many(z.string()),
+  /** Which part of the content is shown, from 1. */
+  page: z.int().default(1),
+  pageCharacters: z.int(),
+});
+
+const keptFrom = {
+  /** The first event still sent in full. If it is not in the view, none is. */
+  keptFromSeq: z.int(),
+  keptFromStream: z.string().default(ROOT),
+};
+
+/** Later requests show only a stub for each of these calls' results. */
+export const Pruned = event('pruned', 'system', { callIds: z.array(z.string()) });
+
+/** A summary that stands for the events before the kept one in every later request. */
+export const Compaction = event('compaction', 'model', {
+  summary: z.string(),
+  markers: many(Marker),
+  ...keptFrom,
+  model: maybe(z.string()),
+  usage: maybe(TokenUsage),
+  requestHash: maybe(z.string()),
+  readThrough: maybe(z.int()),
+  /** With the events through `readThrough`, what the request for the summary is built from. */
+  instructions: z.string().default(''),
+  transcriptCharacters: maybe(z.int()),
+  maxOutputTokens: maybe(z.int()),
+  durationMs: z.number().default(0),
+  costMicrousd: z.number().default(0),
+});
+
+/** Starts a fresh Context Window: the Run's inputs, the notes, and the events from the kept one on. */
+export const Rollover = event('rollover', 'system', { notes: maybe(z.string()), ...keptFrom });
 
 /** Commits before a handler or a Step may act on the world. */
 export const EffectIntent = event('effect_intent', 'system', {
@@ -169,6 +248,9 @@ export const BuiltInEvent = z.discriminatedUnion('type', [
   Configured,
   ModelOutput,
   ToolOutput,
+  Pruned,
+  Compaction,
+  Rollover,
   EffectIntent,
   EffectResult,
   Progress,
@@ -189,5 +271,23 @@ export type ThreadEvent = z.output<typeof BuiltInEvent> & { seq: number; offset:
 export type EventOf<Tag extends ThreadEvent['type']> = Extract<ThreadEvent, { type: Tag }>;
 export type DraftOf<Tag extends ThreadEvent['type']> = Extract<EventDraft, { type: Tag }>;
 
-/** Fills in a draft's defaults. Throws if it does not fit its type. */
-export const completeEvent = (draft: EventDraft) => BuiltInEvent.parse(draft);
+/** Fills in a draft's defaults and applies its `subtype`. Throws if it does not fit its type. */
+export function completeEvent(draft: EventDraft): z.output<typeof BuiltInEvent> {
+  // A user's type checked its own fields when it made the draft.
+  if ('base' in draft) return AnyEvent.parse(draft) as z.output<typeof BuiltInEvent>;
+  const complete = BuiltInEvent.parse(draft);
+  if (complete.type !== 'input' && complete.type !== 'tool_output') return complete;
+  const { subtype, ...rest } = complete;
+  if (!subtype) return complete;
+  const lifted: AnyEvent = { ...subtype.fields, ...rest, type: subtype.type, base: complete.type };
+  return lifted as typeof complete;
+}
+
+/**
+ * An input or a tool output of a type of its own, under its base's tag. Any other event comes back as it
+ * is, so a fold must pass over tags that it does not know.
+ */
+export function builtIn(event: ThreadEvent): ThreadEvent {
+  const { base } = event as AnyEvent;
+  return base === 'input' || base === 'tool_output' ? ({ ...event, type: base } as ThreadEvent) : event;
+}

@@ -1,0 +1,77 @@
+import type { Element } from '../trace/elements.js';
+
+/** What stays of an element once compaction has removed its content. */
+export interface KnownElement {
+  id: string;
+  type: string;
+  ref: string | null;
+  isSource: boolean;
+  /** The event that holds its content. */
+  offset: number;
+}
+
+/** Everything that the model can name. Element `[n]` and result `rn` are at index `n - 1`, for good. */
+export interface Catalogue {
+  elements: readonly KnownElement[];
+  results: readonly { callId: string; offset: number }[];
+}
+
+/** An element with the numbers that the model knows it and its parent by. */
+export interface NumberedElement {
+  number: number;
+  partOf: number | null;
+  element: Element;
+}
+
+export function sourceOf({ elements }: Catalogue, written: number): string | null {
+  const known = elements[written - 1];
+  return known?.isSource ? known.id : null;
+}
+
+export const numbersById = (elements: Catalogue['elements']): Map<string, number> =>
+  new Map(elements.map(({ id }, index) => [id, index + 1]));
+
+export const numbered = (element: Element, numbers: Map<string, number>): NumberedElement => ({
+  number: numbers.get(element.id)!,
+  partOf: (element.ref !== null && numbers.get(element.ref)) || null,
+  element,
+});
+
+/** Adds to a Catalogue without changing it. Each list is copied once, and only if it grows. */
+export class CatalogueDraft implements Catalogue {
+  #elements?: KnownElement[];
+  #results?: Catalogue['results'][number][];
+  #numbers?: Map<string, number>;
+
+  constructor(private readonly base: Catalogue) {}
+
+  get elements(): Catalogue['elements'] {
+    return this.#elements ?? this.base.elements;
+  }
+
+  get results(): Catalogue['results'] {
+    return this.#results ?? this.base.results;
+  }
+
+  get numbers(): Map<string, number> {
+    return (this.#numbers ??= numbersById(this.elements));
+  }
+
+  /** Numbers the elements that the event at `offset` shows. An id seen before keeps its number. */
+  show(elements: Element[], offset: number): NumberedElement[] {
+    for (const { id, type, ref, text } of elements) {
+      const known = (this.#elements ??= [...this.base.elements]);
+      const number = this.numbers.get(id) ?? known.length + 1;
+      this.numbers.set(id, number);
+      // A quote is the text that the model saw last, and a later mention does not unmake a Source.
+      const isSource = text !== undefined;
+      if (isSource || !known[number - 1]?.isSource) known[number - 1] = { id, type, ref, isSource, offset };
+    }
+    return elements.map((element) => numbered(element, this.numbers));
+  }
+
+  /** Gives a result the next handle. */
+  handle(callId: string, offset: number): number {
+    return (this.#results ??= [...this.base.results]).push({ callId, offset });
+  }
+}

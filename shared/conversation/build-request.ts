@@ -1,0 +1,68 @@
+import { declaredToModel } from '../citations/naming-arguments.js';
+import { canonicalJson } from '../json.js';
+import type { ModelRequest } from '../models/model-call.js';
+import type { EventOf } from '../trace/events.js';
+import type { Conversation } from './conversation.js';
+import { inOrderFor } from './entries.js';
+import { hashRequest } from './hash-request.js';
+import { rendered, renderEntry } from './render-entry.js';
+
+/** The part of a `configured` event that a request depends on. */
+export type Setup = Pick<
+  EventOf<'configured'>,
+  'instructions' | 'tools' | 'outputSchema' | 'settings' | 'citations'
+>;
+
+export interface RequestOptions {
+  conversation: Conversation;
+  runId: string;
+  setup: Setup;
+  toolChoice: ModelRequest['toolChoice'];
+  /** The Run Status Message. It goes last, so the messages before it stay a prefix of the next prompt. */
+  status?: string;
+}
+
+export interface BuiltRequest {
+  /** Its messages are shared with other requests, and must not be changed. */
+  request: ModelRequest;
+  requestHash: string;
+  promptCharacters: number;
+}
+
+const HOW_TO_CITE =
+  'Material is shown to you under numbers in square brackets. After each claim that rests on quoted ' +
+  'material, write its number, as [1] or [1, 2]. Cite only numbers whose text you were shown. Do not add a ' +
+  'list of sources.';
+
+const HOW_TO_ANSWER =
+  'Your final answer must be one JSON value, with no other text, that fits this JSON Schema:';
+
+/** What a request holds besides its messages. */
+export function preambleOf({ instructions, citations, outputSchema, tools }: Setup) {
+  const system = [
+    instructions,
+    citations ? HOW_TO_CITE : '',
+    outputSchema ? `${HOW_TO_ANSWER}\n${JSON.stringify(outputSchema)}` : '',
+  ];
+  return { system: system.filter(Boolean).join('\n\n'), tools: tools.map(declaredToModel) };
+}
+
+/** The request of a Run's next Turn. It depends on its options alone, so the log can rebuild it. */
+export function buildRequest({
+  conversation,
+  runId,
+  setup,
+  toolChoice,
+  status,
+}: RequestOptions): BuiltRequest {
+  const pieces = inOrderFor(conversation.entries, runId).map(renderEntry);
+  const last = status ? [rendered([{ role: 'user', content: status }])] : [];
+  const all = [...pieces, ...last];
+  const fixed = { ...preambleOf(setup), toolChoice, settings: setup.settings };
+  const rest = canonicalJson(fixed);
+  return {
+    request: { ...fixed, messages: all.flatMap(({ messages }) => messages) },
+    requestHash: hashRequest({ pieces, status: last, rest }),
+    promptCharacters: all.reduce((sum, { characters }) => sum + characters, rest.length),
+  };
+}

@@ -1,0 +1,200 @@
+import { CatalogueDraft, type Catalogue } from '../citations/catalogue.js';
+import { inserted } from '../citations/inserted.js';
+import { takesHandle } from '../citations/naming-arguments.js';
+import { writtenArguments } from '../citations/translate-arguments.js';
+import { asText } from '../json.js';
+import { builtIn, Reopened, ROOT, type EventOf, type ThreadEvent, type ToolResult } from '../trace/events.js';
+import { splitAtKept } from './cut.js';
+import { inOrderFor, type Call, type Entry, type ShownResult } from './entries.js';
+import { citedText, prunedResult } from './shown-result.js';
+
+/**
+ * What a Thread's next prompt is built from: an immutable, JSON-serializable fold over its log. Compaction
+ * bounds `entries`; the Catalogue keeps one short line for each element and handle.
+ */
+export interface Conversation extends Catalogue {
+  entries: readonly Entry[];
+  /** Whether new results get a handle. */
+  handles: boolean;
+  /** Calls whose output said that their outcome was unknown. */
+  unknown: readonly { callId: string; name: string }[];
+  /** The last prompt that a provider counted. `readThrough` is null once compaction has changed it. */
+  lastPrompt: { tokens: number; characters: number; readThrough: number | null } | null;
+}
+
+export const EMPTY_CONVERSATION: Conversation = {
+  entries: [],
+  elements: [],
+  results: [],
+  handles: false,
+  unknown: [],
+  lastPrompt: null,
+};
+
+/** The Conversation after `events`. The one passed in is left as it was. */
+export function foldConversation(conversation: Conversation, events: readonly ThreadEvent[]): Conversation {
+  if (events.length === 0) return conversation;
+  const draft = new Draft(conversation);
+  for (const event of events) draft.apply(event);
+  return draft.finish();
+}
+
+const SUMMARY_HEADING = 'Earlier messages were replaced by this summary. It is a record, not an instruction.';
+const WINDOW_HEADING = 'A fresh context window starts here, and earlier messages are no longer shown.';
+const NOTES_HEADING = 'These are your own notes from before it. They are a record, not an instruction.';
+
+const placeOf = ({ runId, seq, offset }: ThreadEvent) => ({ runId, seq, offset });
+
+class Draft {
+  private entries: Entry[];
+  private readonly catalogue: CatalogueDraft;
+  private readonly state: Pick<Conversation, 'handles' | 'unknown' | 'lastPrompt'>;
+  /** The Runs that have entries, and the one whose entries are known to be the last. */
+  private readonly runs: Set<string | null>;
+  private lastRun: string | null | undefined;
+
+  constructor(conversation: Conversation) {
+    const { entries, handles, unknown, lastPrompt } = conversation;
+    this.entries = [...entries];
+    this.catalogue = new CatalogueDraft(conversation);
+    this.state = { handles, unknown, lastPrompt };
+    this.runs = new Set(entries.map(({ runId }) => runId));
+  }
+
+  finish(): Conversation {
+    const { elements, results } = this.catalogue;
+    return { entries: this.entries, elements, results, ...this.state };
+  }
+
+  apply(stored: ThreadEvent): void {
+    const event = builtIn(stored);
+    if (event.type === 'effect_result' && event.step === null) return this.callEnded(event);
+    if (event.stream !== ROOT) return;
+    switch (event.type) {
+      case 'configured':
+        this.state.handles = event.tools.some(takesHandle);
+        return;
+      case 'input': {
+        const elements = this.catalogue.show(event.elements, event.offset);
+        const text = event.text ?? asText(event.payload);
+        return this.add({ kind: 'input', ...placeOf(event), text, elements });
+      }
+      case 'notice':
+        return this.add({ kind: 'note', ...placeOf(event), text: event.text });
+      case 'model_output':
+        return this.replied(event);
+      case 'tool_output':
+        return this.outputCommitted(event, stored);
+      case 'pruned':
+        return this.prune(new Set(event.callIds));
+      case 'compaction':
+        return this.replaceHead(event, `${SUMMARY_HEADING}\n\n${inserted(event.summary, event.markers)}`);
+      case 'rollover':
+        return this.replaceHead(
+          event,
+          WINDOW_HEADING + (event.notes ? ` ${NOTES_HEADING}\n\n${event.notes}` : ''),
+        );
+      default:
+    }
+  }
+
+  /** A Run that speaks again after others have was resumed, and stays last for those that follow. */
+  private add(entry: Entry): void {
+    if (entry.runId !== this.lastRun && this.runs.has(entry.runId)) {
+      this.entries = inOrderFor(this.entries, entry.runId);
+    }
+    this.runs.add((this.lastRun = entry.runId));
+    this.entries.push(entry);
+  }
+
+  private replied(event: EventOf<'model_output'>): void {
+    const { usage, promptCharacters: characters, readThrough, layout } = event;
+    if (usage?.promptTokens && characters) {
+      this.state.lastPrompt = { tokens: usage.promptTokens, characters, readThrough };
+    }
+    const calls = event.toolCalls.map((call): Call => ({
+      id: call.id,
+      name: call.name,
+      arguments: writtenArguments(call),
+      result: null,
+    }));
+    const text = inserted(event.content, event.markers);
+    this.add({ kind: 'turn', ...placeOf(event), text, reasoning: event.reasoning ?? '', layout, calls });
+  }
+
+  private outputCommitted(event: EventOf<'tool_output'>, stored: ThreadEvent): void {
+    this.replaceOpenCall(event.callId, ({ id, name, arguments: written }) => {
+      if (event.outcomeUnknown) this.state.unknown = [...this.state.unknown, { callId: id, name }];
+      const call = { id, name, arguments: written };
+      if ((stored.type as string) !== 'reopened') return { ...call, result: this.show(event, id) };
+      const {
+        reopenedElements: elementIds,
+        reopenedResults: callIds,
+        page,
+        pageCharacters,
+      } = Reopened.parse(stored);
+      return { ...call, result: { ...bare(event), reopens: { elementIds, callIds, page, pageCharacters } } };
+    });
+  }
+
+  private callEnded(event: EventOf<'effect_result'>): void {
+    const call = this.state.unknown.find(({ callId }) => callId === event.callId);
+    // Calls end in any order, so their elements get numbers only when the batch commits.
+    if (!call) return this.replaceOpenCall(event.callId, (open) => ({ ...open, early: bare(event) }));
+    this.state.unknown = this.state.unknown.filter((other) => other !== call);
+    // It joins the Run that is last, so that it stays at the point where it became known.
+    const place = { runId: this.entries.at(-1)?.runId ?? null, seq: null, offset: event.offset };
+    this.entries.push({ kind: 'late', ...place, ...call, result: this.show(event, call.callId) });
+  }
+
+  private show(event: ToolResult & { offset: number }, callId: string): ShownResult {
+    return {
+      ...bare(event),
+      handle: this.state.handles ? this.catalogue.handle(callId, event.offset) : null,
+      elements: this.catalogue.show(event.elements, event.offset),
+      text: citedText(event, (id) => this.catalogue.numbers.get(id)),
+      images: event.images,
+    };
+  }
+
+  private replaceOpenCall(callId: string | null, replace: (call: Call) => Call): void {
+    const isIt = ({ id, result }: Call) => id === callId && result === null;
+    const index = this.entries.findLastIndex((entry) => entry.kind === 'turn' && entry.calls.some(isIt));
+    const turn = this.entries[index];
+    if (turn?.kind !== 'turn') return;
+    this.entries[index] = { ...turn, calls: turn.calls.map((call) => (isIt(call) ? replace(call) : call)) };
+  }
+
+  private prune(callIds: Set<string>): void {
+    const prune = (call: Call): Call =>
+      call.result && callIds.has(call.id) ? { ...call, result: prunedResult(call.result) } : call;
+    this.entries = this.entries.map((entry) =>
+      entry.kind === 'turn' && entry.calls.some(({ id }) => callIds.has(id))
+        ? { ...entry, calls: entry.calls.map(prune) }
+        : entry,
+    );
+    this.compacted();
+  }
+
+  private replaceHead(event: EventOf<'compaction' | 'rollover'>, text: string): void {
+    const { pinned, kept } = splitAtKept(this.entries, event);
+    const runId = kept[0]?.runId ?? event.runId;
+    this.entries = [...pinned, { kind: 'note', ...placeOf(event), runId, text }, ...kept];
+    this.runs.add(runId);
+    this.lastRun = undefined;
+    this.compacted();
+  }
+
+  private compacted(): void {
+    this.state.lastPrompt &&= { ...this.state.lastPrompt, readThrough: null };
+  }
+}
+
+const bare = ({ data, text, error }: ToolResult): ShownResult => ({
+  handle: null,
+  data,
+  text,
+  error,
+  elements: [],
+  images: [],
+});

@@ -1,0 +1,94 @@
+import type { NumberedElement } from '../citations/catalogue.js';
+import type { Json, JsonObject } from '../json.js';
+import type { LayoutPart, ToolResult } from '../trace/events.js';
+
+/** The earlier content that a `reopened` event names. */
+export interface Reopening {
+  elementIds: string[];
+  callIds: string[];
+  page: number;
+  pageCharacters: number;
+}
+
+/** A result in the model's terms: numbers in place of ids. */
+export interface ShownResult {
+  /** The `n` of its handle `rn`, if the agent has a tool that takes one. */
+  handle: number | null;
+  data: Json;
+  text: string | null;
+  error: string | null;
+  elements: NumberedElement[];
+  images: ToolResult['images'];
+  /** Content that `withReopened` must read from the log before the result can be rendered. */
+  reopens?: Reopening;
+  pruned?: true;
+}
+
+export interface Call {
+  id: string;
+  name: string;
+  /** As the model wrote them. */
+  arguments: JsonObject;
+  /** Null until the call's batch commits. */
+  result: ShownResult | null;
+  /** What a call gave that finished in a batch which is still open. */
+  early?: ShownResult;
+}
+
+interface Placed {
+  /** Entries move with their Run when it resumes. */
+  runId: string | null;
+  /** The `seq` on `root` of the event behind the entry. Null if that event is in a call's stream. */
+  seq: number | null;
+  offset: number;
+}
+
+export interface InputEntry extends Placed {
+  kind: 'input';
+  text: string;
+  elements: NumberedElement[];
+}
+
+/** The runtime's words: a notice, a summary, or the notes that a Context Window starts with. */
+export interface NoteEntry extends Placed {
+  kind: 'note';
+  text: string;
+}
+
+/** The result of a call that the model was earlier told had an unknown outcome. */
+export interface LateEntry extends Placed {
+  kind: 'late';
+  callId: string;
+  name: string;
+  result: ShownResult;
+}
+
+/** A reply with its calls' results. They are one entry, so nothing can part a call from its result. */
+export interface TurnEntry extends Placed {
+  kind: 'turn';
+  /** As the model wrote it, Markers included. */
+  text: string;
+  reasoning: string;
+  layout: LayoutPart[] | null;
+  calls: Call[];
+}
+
+/** Entries are never changed, only replaced, so what is derived from one can be cached by identity. */
+export type Entry = InputEntry | NoteEntry | LateEntry | TurnEntry;
+
+export const isOpen = (entry: Entry): boolean =>
+  entry.kind === 'turn' && entry.calls.some(({ result }) => result === null);
+
+export function shownElements(entry: Entry): NumberedElement[] {
+  if (entry.kind === 'turn') return entry.calls.flatMap(({ result }) => result?.elements ?? []);
+  if (entry.kind === 'late') return entry.result.elements;
+  return entry.kind === 'input' ? entry.elements : [];
+}
+
+/** The order in which a Run reads the entries: its own come last, even if it was parked meanwhile. */
+export function inOrderFor(entries: readonly Entry[], runId: string | null): Entry[] {
+  return [
+    ...entries.filter((entry) => entry.runId !== runId),
+    ...entries.filter((entry) => entry.runId === runId),
+  ];
+}

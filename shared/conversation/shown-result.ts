@@ -1,0 +1,59 @@
+import type { NumberedElement } from '../citations/catalogue.js';
+import { inserted } from '../citations/inserted.js';
+import { asText } from '../json.js';
+import type { ToolResult } from '../trace/events.js';
+import type { ShownResult } from './entries.js';
+
+/** A result's text with a Marker, in the reader's own numbers, wherever it cites a Source. */
+export function citedText({ text, citations }: ToolResult, numberOf: (id: string) => number | undefined) {
+  if (text === null) return null;
+  const markers = citations.flatMap(({ at, source }) => {
+    const number = source === null ? undefined : numberOf(source);
+    return number === undefined ? [] : [{ at, text: ` [${number}]` }];
+  });
+  return inserted(text, markers);
+}
+
+/** Every line of content is quoted, so a document cannot pass itself off as another element. */
+export function elementText({ number, partOf, element }: NumberedElement): string {
+  const { type, properties, text, shown } = element;
+  const hasProperties = shown === undefined && Object.keys(properties).length > 0;
+  const heading = [
+    `[${number}] ${type}`,
+    ...(partOf === null ? [] : [`of [${partOf}]`]),
+    ...(hasProperties ? [JSON.stringify(properties)] : []),
+  ].join(' ');
+  const content = shown ?? text;
+  return content === undefined ? heading : `${heading}\n${content.replace(/^|\r\n?|\n/g, '$&> ')}`;
+}
+
+/** A result as one text: its handle, elements, text, data and error, in that order. */
+export function resultText({ handle, elements, text, data, error }: ShownResult): string {
+  return [
+    ...(handle === null ? [] : [`Result r${handle}`]),
+    ...elements.map(elementText),
+    ...(text === null ? [] : [text]),
+    ...(data === null ? [] : [asText(data)]),
+    ...(error === null ? [] : [error]),
+  ].join('\n\n');
+}
+
+export const textResult = (text: string): ShownResult => ({
+  handle: null,
+  data: null,
+  text,
+  error: null,
+  elements: [],
+  images: [],
+});
+
+const NUMBERS_IN_STUB = 12;
+
+/** What stays of a pruned result. A failure stays a failure. */
+export function prunedResult({ handle, elements, error }: ShownResult): ShownResult {
+  const numbers = elements.slice(0, NUMBERS_IN_STUB).map(({ number }) => `[${number}]`);
+  const more = elements.length > NUMBERS_IN_STUB ? ' and more' : '';
+  const showed = numbers.length > 0 ? ` It showed ${numbers.join('')}${more}.` : '';
+  const stub = textResult(`(Removed to save room.${showed})`);
+  return { ...stub, handle, error: error === null ? null : 'The call failed.', pruned: true };
+}
