@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { JsonRecord, JsonValue } from '../json.js';
 import { FinishReason, ModelSettings, TokenUsage, ToolDeclaration } from '../models/model-call.js';
-import { BudgetDimension, Settlement } from '../submissions/settlement.js';
+import { BudgetDimension, RunUsage, Settlement } from '../submissions/settlement.js';
 import { Citation, Element, Marker } from './elements.js';
 
 export const ROOT = 'root';
@@ -68,6 +68,15 @@ export const Configured = event('configured', 'system', {
   settings: ModelSettings,
   /** The model is asked to cite, and Markers are cut out of what it writes. */
   citations: z.boolean().default(false),
+  /** The limits that the Run Status Message shows, if the agent has one. */
+  statusLimits: z
+    .object({
+      maxTurns: z.number(),
+      maxToolCalls: z.number(),
+      tokenBudget: z.number().optional(),
+      maxDuration: z.number(),
+    })
+    .optional(),
 });
 
 export const Translation = z.object({ path: z.string(), written: JsonValue });
@@ -197,6 +206,7 @@ export const EffectIntent = event('effect_intent', 'system', {
   step: maybe(z.string()),
   /** When the attempt must have given up, or when a sleep ends, in milliseconds since 1970. */
   deadline: maybe(z.number()),
+  businessKey: z.string().optional(),
 });
 
 /** The result of a Step, or with no `step` of the call. `intentSeq` is null where no intent was needed. */
@@ -208,6 +218,10 @@ export const EffectResult = event('effect_result', 'system', {
   durationMs: z.number().default(0),
   /** The tool asked that its error fail the Run. */
   fatal: z.boolean().optional(),
+  /** The handler never ran, and the call does not count as a failure. */
+  refused: z.enum(['denied', 'budget']).optional(),
+  /** Model usage that the tool spent itself. */
+  usage: RunUsage.partial().optional(),
 });
 
 export const Progress = event('progress', 'tool', { callId: z.string(), data: JsonValue });
@@ -229,7 +243,10 @@ export const Notice = event('notice', 'system', { kind: z.string(), text: z.stri
 export const BudgetExceeded = event('budget_exceeded', 'system', { dimension: maybe(BudgetDimension) });
 
 export const Finished = event('finished', 'system', { settlement: maybe(Settlement) });
-export const Cancelled = event('cancelled', 'user', { settlement: maybe(Settlement) });
+export const Cancelled = event('cancelled', 'user', {
+  settlement: maybe(Settlement),
+  principalId: maybe(z.string()),
+});
 
 /** With a `settlement` it ends the Run. Without, one try of a model call, a tool or a Step failed. */
 export const Failure = event('failure', 'system', {
