@@ -63,6 +63,6 @@ export function buildRequest({
   return {
     request: { ...fixed, messages: all.flatMap(({ messages }) => messages) },
     requestHash: hashRequest({ pieces, status: last, rest }),
-    promptCharacters: all.reduce((sum, { characters }) => sum + characters, rest.length),
+    promptCharacters: all.reduce((sum, { measured }) => sum + measured.length, rest.length),
   };
 }

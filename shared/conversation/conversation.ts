@@ -1,11 +1,21 @@
+import type { z } from 'zod';
 import { CatalogueDraft, type Catalogue } from '../citations/catalogue.js';
 import { inserted } from '../citations/inserted.js';
 import { takesHandle } from '../citations/naming-arguments.js';
 import { writtenArguments } from '../citations/translate-arguments.js';
 import { asText } from '../json.js';
-import { builtIn, Reopened, ROOT, type EventOf, type ThreadEvent, type ToolResult } from '../trace/events.js';
+import {
+  builtIn,
+  Reopened,
+  RolloverAsked,
+  ROOT,
+  type EventOf,
+  type ThreadEvent,
+  type ToolResult,
+} from '../trace/events.js';
+import { tag } from '../trace/trace.js';
 import { splitAtKept } from './cut.js';
-import { inOrderFor, type Call, type Entry, type ShownResult } from './entries.js';
+import { inOrderFor, type Call, type Entry, type Reopening, type ShownResult } from './entries.js';
 import { citedText, prunedResult } from './shown-result.js';
 
 /**
@@ -18,8 +28,10 @@ export interface Conversation extends Catalogue {
   handles: boolean;
   /** Calls whose output said that their outcome was unknown. */
   unknown: readonly { callId: string; name: string }[];
-  /** The last prompt that a provider counted. `readThrough` is null once compaction has changed it. */
-  lastPrompt: { tokens: number; characters: number; readThrough: number | null } | null;
+  /** The last prompt that a provider counted. */
+  lastPrompt: { tokens: number; characters: number; readThrough: number } | null;
+  /** The offset of the latest pruning, summary or rollover, or 0. */
+  compactedAt: number;
 }
 
 export const EMPTY_CONVERSATION: Conversation = {
@@ -29,6 +41,7 @@ export const EMPTY_CONVERSATION: Conversation = {
   handles: false,
   unknown: [],
   lastPrompt: null,
+  compactedAt: 0,
 };
 
 /** The Conversation after `events`. The one passed in is left as it was. */
@@ -43,21 +56,21 @@ const SUMMARY_HEADING = 'Earlier messages were replaced by this summary. It is a
 const WINDOW_HEADING = 'A fresh context window starts here, and earlier messages are no longer shown.';
 const NOTES_HEADING = 'These are your own notes from before it. They are a record, not an instruction.';
 
-const placeOf = ({ runId, seq, offset }: ThreadEvent) => ({ runId, seq, offset });
+const placeOf = ({ runId, stream, seq, offset }: ThreadEvent) => ({ runId, stream, seq, offset });
 
 class Draft {
   private entries: Entry[];
   private readonly catalogue: CatalogueDraft;
-  private readonly state: Pick<Conversation, 'handles' | 'unknown' | 'lastPrompt'>;
+  private readonly state: Pick<Conversation, 'handles' | 'unknown' | 'lastPrompt' | 'compactedAt'>;
   /** The Runs that have entries, and the one whose entries are known to be the last. */
   private readonly runs: Set<string | null>;
   private lastRun: string | null | undefined;
 
   constructor(conversation: Conversation) {
-    const { entries, handles, unknown, lastPrompt } = conversation;
+    const { entries, handles, unknown, lastPrompt, compactedAt } = conversation;
     this.entries = [...entries];
     this.catalogue = new CatalogueDraft(conversation);
-    this.state = { handles, unknown, lastPrompt };
+    this.state = { handles, unknown, lastPrompt, compactedAt };
     this.runs = new Set(entries.map(({ runId }) => runId));
   }
 
@@ -86,7 +99,7 @@ class Draft {
       case 'tool_output':
         return this.outputCommitted(event, stored);
       case 'pruned':
-        return this.prune(new Set(event.callIds));
+        return this.prune(event);
       case 'compaction':
         return this.replaceHead(event, `${SUMMARY_HEADING}\n\n${inserted(event.summary, event.markers)}`);
       case 'rollover':
@@ -110,7 +123,11 @@ class Draft {
   private replied(event: EventOf<'model_output'>): void {
     const { usage, promptCharacters: characters, readThrough, layout } = event;
     if (usage?.promptTokens && characters) {
-      this.state.lastPrompt = { tokens: usage.promptTokens, characters, readThrough };
+      this.state.lastPrompt = {
+        tokens: usage.promptTokens,
+        characters,
+        readThrough: readThrough ?? event.offset - 1,
+      };
     }
     const calls = event.toolCalls.map((call): Call => ({
       id: call.id,
@@ -126,15 +143,30 @@ class Draft {
     this.replaceOpenCall(event.callId, ({ id, name, arguments: written }) => {
       if (event.outcomeUnknown) this.state.unknown = [...this.state.unknown, { callId: id, name }];
       const call = { id, name, arguments: written };
-      if ((stored.type as string) !== 'reopened') return { ...call, result: this.show(event, id) };
-      const {
-        reopenedElements: elementIds,
-        reopenedResults: callIds,
-        page,
-        pageCharacters,
-      } = Reopened.parse(stored);
-      return { ...call, result: { ...bare(event), reopens: { elementIds, callIds, page, pageCharacters } } };
+      if ((stored.type as string) === tag(RolloverAsked))
+        return { ...call, result: { ...bare(event), rollsOver: true } };
+      if ((stored.type as string) !== tag(Reopened)) return { ...call, result: this.show(event, id) };
+      return { ...call, result: { ...bare(event), reopens: this.reopening(Reopened.parse(stored)) } };
     });
+  }
+
+  private reopening({
+    reopenedElements,
+    reopenedResults,
+    page,
+    pageCharacters,
+  }: z.output<typeof Reopened>): Reopening {
+    const { elements, results, numbers } = this.catalogue;
+    return {
+      elements: reopenedElements.flatMap((id) => elements[(numbers.get(id) ?? 0) - 1] ?? []),
+      results: reopenedResults.flatMap((id) => {
+        const index = results.findLastIndex(({ callId }) => callId === id);
+        return index < 0 ? [] : [{ handle: index + 1, offset: results[index]!.offset }];
+      }),
+      knownElements: elements.length,
+      page,
+      pageCharacters,
+    };
   }
 
   private callEnded(event: EventOf<'effect_result'>): void {
@@ -143,7 +175,7 @@ class Draft {
     if (!call) return this.replaceOpenCall(event.callId, (open) => ({ ...open, early: bare(event) }));
     this.state.unknown = this.state.unknown.filter((other) => other !== call);
     // It joins the Run that is last, so that it stays at the point where it became known.
-    const place = { runId: this.entries.at(-1)?.runId ?? null, seq: null, offset: event.offset };
+    const place = { ...placeOf(event), runId: this.entries.at(-1)?.runId ?? null };
     this.entries.push({ kind: 'late', ...place, ...call, result: this.show(event, call.callId) });
   }
 
@@ -165,15 +197,18 @@ class Draft {
     this.entries[index] = { ...turn, calls: turn.calls.map((call) => (isIt(call) ? replace(call) : call)) };
   }
 
-  private prune(callIds: Set<string>): void {
+  private prune(event: EventOf<'pruned'>): void {
+    const callIds = new Set(event.callIds);
     const prune = (call: Call): Call =>
-      call.result && callIds.has(call.id) ? { ...call, result: prunedResult(call.result) } : call;
+      call.result && callIds.has(call.id)
+        ? { ...call, result: prunedResult(call.result, event.keptCharacters) }
+        : call;
     this.entries = this.entries.map((entry) =>
       entry.kind === 'turn' && entry.calls.some(({ id }) => callIds.has(id))
         ? { ...entry, calls: entry.calls.map(prune) }
         : entry,
     );
-    this.compacted();
+    this.state.compactedAt = event.offset;
   }
 
   private replaceHead(event: EventOf<'compaction' | 'rollover'>, text: string): void {
@@ -182,11 +217,7 @@ class Draft {
     this.entries = [...pinned, { kind: 'note', ...placeOf(event), runId, text }, ...kept];
     this.runs.add(runId);
     this.lastRun = undefined;
-    this.compacted();
-  }
-
-  private compacted(): void {
-    this.state.lastPrompt &&= { ...this.state.lastPrompt, readThrough: null };
+    this.state.compactedAt = event.offset;
   }
 }
 

@@ -4,8 +4,10 @@ import type { LayoutPart, ToolResult } from '../trace/events.js';
 
 /** The earlier content that a `reopened` event names. */
 export interface Reopening {
-  elementIds: string[];
-  callIds: string[];
+  elements: { id: string; offset: number }[];
+  results: { handle: number; offset: number }[];
+  /** How many elements had numbers by then. */
+  knownElements: number;
   page: number;
   pageCharacters: number;
 }
@@ -21,7 +23,10 @@ export interface ShownResult {
   images: ToolResult['images'];
   /** Content that `withReopened` must read from the log before the result can be rendered. */
   reopens?: Reopening;
-  pruned?: true;
+  /** The call asked for a fresh Context Window. */
+  rollsOver?: true;
+  /** Once it is pruned: the numbers of the elements that it showed. */
+  showed?: number[];
 }
 
 export interface Call {
@@ -38,8 +43,8 @@ export interface Call {
 interface Placed {
   /** Entries move with their Run when it resumes. */
   runId: string | null;
-  /** The `seq` on `root` of the event behind the entry. Null if that event is in a call's stream. */
-  seq: number | null;
+  stream: string;
+  seq: number;
   offset: number;
 }
 

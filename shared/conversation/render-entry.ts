@@ -5,24 +5,23 @@ import type { LayoutPart } from '../trace/events.js';
 import type { Call, Entry, ShownResult, TurnEntry } from './entries.js';
 import { elementText, resultText, textResult } from './shown-result.js';
 
-/** Messages with their canonical JSON, comma-separated. `characters` counts an image at a flat size. */
+/** Messages with their canonical JSON, comma-separated. */
 export interface Rendered {
   messages: ModelMessage[];
   json: string;
-  characters: number;
-  /** What a token estimator reads: `json`, with filler of that flat size for each image. */
+  /** What is counted and estimated: `json`, with filler of one size for each image. */
   measured: string;
 }
 
 /** Providers charge an image by its pixels, about 1,500 tokens for a page, and never by its base64. */
-const IMAGE_FILLER = '.'.repeat(6_000);
+export const IMAGE_FILLER = '.'.repeat(6_000);
 
 export function rendered(messages: ModelMessage[]): Rendered {
   const json = canonicalJson(messages).slice(1, -1);
   const hasImage = ({ content }: ModelMessage) =>
     Array.isArray(content) && content.some(({ type }) => type === 'image');
   const measured = messages.some(hasImage) ? json.replace(/(?<=\{"image":")[^"]*/g, IMAGE_FILLER) : json;
-  return { messages, json, characters: measured.length, measured };
+  return { messages, json, measured };
 }
 
 const cache = new WeakMap<Entry, Rendered>();

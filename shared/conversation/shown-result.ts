@@ -1,6 +1,7 @@
 import type { NumberedElement } from '../citations/catalogue.js';
 import { inserted } from '../citations/inserted.js';
 import { asText } from '../json.js';
+import { clip } from '../text.js';
 import type { ToolResult } from '../trace/events.js';
 import type { ShownResult } from './entries.js';
 
@@ -50,10 +51,12 @@ export const textResult = (text: string): ShownResult => ({
 const NUMBERS_IN_STUB = 12;
 
 /** What stays of a pruned result. A failure stays a failure. */
-export function prunedResult({ handle, elements, error }: ShownResult): ShownResult {
-  const numbers = elements.slice(0, NUMBERS_IN_STUB).map(({ number }) => `[${number}]`);
-  const more = elements.length > NUMBERS_IN_STUB ? ' and more' : '';
-  const showed = numbers.length > 0 ? ` It showed ${numbers.join('')}${more}.` : '';
-  const stub = textResult(`(Removed to save room.${showed})`);
-  return { ...stub, handle, error: error === null ? null : 'The call failed.', pruned: true };
+export function prunedResult(result: ShownResult, keptCharacters: number): ShownResult {
+  const { handle, elements, error, showed = elements.map(({ number }) => number) } = result;
+  const numbers = showed.slice(0, NUMBERS_IN_STUB).map((number) => `[${number}]`);
+  const more = showed.length > NUMBERS_IN_STUB ? ' and more' : '';
+  const held = numbers.length > 0 ? ` It held ${numbers.join('')}${more}.` : '';
+  const head = keptCharacters > 0 ? clip(resultText({ ...result, handle: null }), keptCharacters) : '';
+  const stub = head === '' ? `(Removed to save room.${held})` : `${head}\n(Shortened to save room.${held})`;
+  return { ...textResult(stub), handle, error: error === null ? null : 'The call failed.', showed };
 }

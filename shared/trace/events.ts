@@ -162,6 +162,7 @@ export const ToolOutput = event('tool_output', 'tool', {
 /** A tool output that shows earlier content again. It holds ids only; the content is read from the log. */
 export const Reopened = ToolOutput.extend({
   type: z.literal('reopened'),
+  base: z.literal('tool_output').default('tool_output'),
   reopenedElements: many(z.string()),
   reopenedResults: many(z.string()),
   /** Which part of the content is shown, from 1. */
@@ -169,14 +170,25 @@ export const Reopened = ToolOutput.extend({
   pageCharacters: z.int(),
 });
 
+/** The output of the call with which the model asked for a fresh Context Window. */
+export const RolloverAsked = ToolOutput.extend({
+  type: z.literal('rollover_asked'),
+  base: Reopened.shape.base,
+});
+
 const keptFrom = {
   /** The first event still sent in full. If it is not in the view, none is. */
   keptFromSeq: z.int(),
   keptFromStream: z.string().default(ROOT),
+  /** The offset of the last event that the cut was planned from. Later ones stay. */
+  readThrough: maybe(z.int()),
 };
 
-/** Later requests show only a stub for each of these calls' results. */
-export const Pruned = event('pruned', 'system', { callIds: z.array(z.string()) });
+/** Later requests show only a stub, and the first `keptCharacters`, of each of these calls' results. */
+export const Pruned = event('pruned', 'system', {
+  callIds: z.array(z.string()),
+  keptCharacters: z.int().default(0),
+});
 
 /** A summary that stands for the events before the kept one in every later request. */
 export const Compaction = event('compaction', 'model', {
@@ -186,11 +198,9 @@ export const Compaction = event('compaction', 'model', {
   model: maybe(z.string()),
   usage: maybe(TokenUsage),
   requestHash: maybe(z.string()),
-  readThrough: maybe(z.int()),
   /** With the events through `readThrough`, what the request for the summary is built from. */
   instructions: z.string().default(''),
-  transcriptCharacters: maybe(z.int()),
-  maxOutputTokens: maybe(z.int()),
+  transcriptCharacters: z.int().default(0),
   durationMs: z.number().default(0),
   costMicrousd: z.number().default(0),
 });

@@ -1,0 +1,52 @@
+import type { Setup } from '../conversation/build-request.js';
+import type { Conversation } from '../conversation/conversation.js';
+import { splitAtKept } from '../conversation/cut.js';
+import { inOrderFor, type Entry } from '../conversation/entries.js';
+import { IMAGE_FILLER, renderEntry } from '../conversation/render-entry.js';
+import { resultText } from '../conversation/shown-result.js';
+import type { ContextItem } from './compactor.js';
+import { preambleText, type TokenEstimator } from './estimate.js';
+
+/** The index of the first entry that the Run's model has yet to read, or whose results it has yet to. */
+export function unreadFrom(entries: readonly Entry[]): number {
+  const index = entries.findLastIndex(({ kind }) => kind === 'turn');
+  const [turn, newest] = [entries[index], entries.at(-1)];
+  // The Run's own last reply stays too: a notice or steering after it speaks of it.
+  return turn?.runId === newest?.runId ? Math.max(0, index) : index + 1;
+}
+
+/** A conversation as a Compactor sees it. The items' tokens are scaled so that the whole comes to `tokens`. */
+export function describeContext(options: {
+  conversation: Conversation;
+  runId: string;
+  setup: Setup;
+  tokens: number;
+  estimator: TokenEstimator;
+}) {
+  const { conversation, runId, setup, tokens, estimator } = options;
+  const entries = inOrderFor(conversation.entries, runId);
+  const estimates = entries.map((entry) => estimator(renderEntry(entry).measured));
+  const preamble = preambleText(setup);
+  const whole = estimates.reduce((sum, each) => sum + each, estimator(preamble));
+  const scale = tokens / Math.max(1, whole);
+  const everything = { keptFromStream: '', keptFromSeq: -1, readThrough: null };
+  const pinned = new Set(splitAtKept(entries, { type: 'compaction', runId, ...everything }).pinned);
+  const unread = unreadFrom(entries);
+
+  const items = entries.map((entry, index): ContextItem => ({
+    kind: entry.kind === 'late' ? 'note' : entry.kind,
+    tokens: estimates[index]! * scale,
+    unread: index >= unread,
+    pinned: pinned.has(entry),
+    results: (entry.kind === 'turn' ? entry.calls : []).flatMap(({ id, name, result }) => {
+      if (!result) return [];
+      const text = JSON.stringify(resultText(result)) + IMAGE_FILLER.repeat(result.images.length);
+      return [{ callId: id, tool: name, tokens: estimator(text) * scale }];
+    }),
+  }));
+  const characters = entries.reduce(
+    (sum, entry) => sum + renderEntry(entry).measured.length,
+    preamble.length,
+  );
+  return { entries, items, charactersPerToken: characters / Math.max(1, tokens) };
+}

@@ -1,0 +1,131 @@
+import type { Setup } from '../conversation/build-request.js';
+import type { Conversation } from '../conversation/conversation.js';
+import { inOrderFor, type Entry } from '../conversation/entries.js';
+import { resultText } from '../conversation/shown-result.js';
+import { ROOT, type DraftOf } from '../trace/events.js';
+import {
+  pruneThenSummarize,
+  SUMMARY_SHARE,
+  type CompactionPlan,
+  type Compactor,
+  type Context,
+} from './compactor.js';
+import { describeContext } from './describe-context.js';
+import { estimatePrompt, estimateTokens } from './estimate.js';
+import { SUMMARY_INSTRUCTIONS, type SummarySpec } from './summary-request.js';
+
+export interface CompactionOptions {
+  conversation: Conversation;
+  runId: string;
+  setup: Setup;
+  /** The offset that `conversation` was folded through. */
+  readThrough: number;
+  compactor?: Compactor;
+  contextTokenLimit?: number;
+  /** What the Run may still spend before it reaches its Completion Reserve. */
+  tokensBeforeReserve?: number;
+  /** The provider has just refused this prompt as too large. */
+  overflowed?: boolean;
+}
+
+/** The events to commit before the next Turn, and the summary to ask a model for. */
+export interface PlannedCompaction {
+  events: DraftOf<'pruned' | 'rollover'>[];
+  summary?: SummarySpec & { maxCharacters: number };
+}
+
+/** A refusal seldom says how much was too much, so the aim is well under what was sent. */
+const AFTER_OVERFLOW = 0.7;
+const TRANSCRIPT_SHARE = 0.6;
+const MAX_SUMMARY_TOKENS = 4_000;
+
+const keptFrom = (entry: Entry | undefined) => ({
+  keptFromStream: entry?.stream ?? ROOT,
+  keptFromSeq: entry?.seq ?? -1,
+});
+
+/** The rollover that the model asked for in its last reply, unless it has been made. */
+function requestedRollover({
+  conversation,
+  runId,
+  readThrough,
+}: CompactionOptions): PlannedCompaction | null {
+  const turn = conversation.entries.findLast((entry) => entry.kind === 'turn' && entry.runId === runId);
+  if (turn?.kind !== 'turn' || conversation.compactedAt > turn.offset) return null;
+  const asked = turn.calls.findLast(({ result }) => result?.rollsOver);
+  if (!asked) return null;
+  const entries = inOrderFor(conversation.entries, runId);
+  // The model has yet to read the results of any calls beside that one.
+  const kept = entries[entries.indexOf(turn) + (turn.calls.length > 1 ? 0 : 1)];
+  const { notes } = asked.arguments;
+  const rollover = { runId, origin: 'context', readThrough, ...keptFrom(kept) };
+  return { events: [{ type: 'rollover', ...rollover, notes: typeof notes === 'string' ? notes : null }] };
+}
+
+function pressure(tokens: number, options: CompactionOptions): Pick<Context, 'reason' | 'limit'> | null {
+  const { contextTokenLimit = Infinity, tokensBeforeReserve = Infinity, overflowed } = options;
+  if (overflowed) return { reason: 'overflow', limit: Math.min(contextTokenLimit, tokens * AFTER_OVERFLOW) };
+  if (tokens > contextTokenLimit) return { reason: 'limit', limit: contextTokenLimit };
+  return tokens > tokensBeforeReserve ? { reason: 'reserve', limit: Math.max(0, tokensBeforeReserve) } : null;
+}
+
+/** Decides whether and how to compact before a Turn. Null means that the prompt goes as it is. */
+export async function planCompaction(options: CompactionOptions): Promise<PlannedCompaction | null> {
+  const { conversation, runId, setup, readThrough, compactor = {} } = options;
+  const requested = requestedRollover(options);
+  if (requested) return requested;
+  if (!options.overflowed && (options.contextTokenLimit ?? options.tokensBeforeReserve) === undefined)
+    return null;
+
+  const estimator = compactor.estimateTokens ?? estimateTokens;
+  const tokens = estimatePrompt({ conversation, setup, estimator });
+  const over = pressure(tokens, options);
+  if (!over) return null;
+  const { entries, items, charactersPerToken } = describeContext({
+    conversation,
+    runId,
+    setup,
+    tokens,
+    estimator,
+  });
+  const plan = await (compactor.plan ?? pruneThenSummarize)({ ...over, tokens, items });
+  const planned: PlannedCompaction = {
+    events: prunings(plan, entries, items).map((each) => ({ ...each, runId })),
+  };
+
+  const unread = items.findIndex((item) => item.unread);
+  const keepFrom = Math.min(Math.floor(plan.replace?.keepFrom ?? 0), unread < 0 ? items.length : unread);
+  const cut = { runId, readThrough, ...keptFrom(entries[keepFrom]) };
+  if (plan.replace && items.some(({ pinned }, index) => index < keepFrom && !pinned)) {
+    if (plan.replace.by === 'rollover') {
+      planned.events.push({ type: 'rollover', origin: 'context', notes: plan.replace.notes, ...cut });
+    } else {
+      const summaryTokens = Math.min(over.limit * SUMMARY_SHARE, MAX_SUMMARY_TOKENS);
+      const length = `Write at most ${Math.ceil(summaryTokens / 2)} words.`;
+      planned.summary = {
+        type: 'compaction',
+        ...cut,
+        instructions: `${compactor.summaryInstructions ?? SUMMARY_INSTRUCTIONS} ${length}`,
+        transcriptCharacters: Math.ceil(over.limit * TRANSCRIPT_SHARE * charactersPerToken),
+        maxCharacters: Math.ceil(summaryTokens * charactersPerToken),
+      };
+    }
+  }
+  return planned.summary || planned.events.length > 0 ? planned : null;
+}
+
+function prunings({ prune = [], shorten }: CompactionPlan, entries: Entry[], items: Context['items']) {
+  const tokens = new Map(items.flatMap(({ results }) => results.map((each) => [each.callId, each.tokens])));
+  const pruned = { type: 'pruned', origin: 'context' } as const;
+  const callIds = prune.filter((id) => tokens.has(id));
+  const events: DraftOf<'pruned'>[] = callIds.length > 0 ? [{ ...pruned, callIds }] : [];
+  const shortened = new Set(shorten?.callIds);
+  for (const { id, result } of entries.flatMap((entry) => (entry.kind === 'turn' ? entry.calls : []))) {
+    if (!shorten || !result || !shortened.has(id)) continue;
+    const keptCharacters = Math.floor(
+      (resultText(result).length * shorten.tokens) / Math.max(1, tokens.get(id)!),
+    );
+    events.push({ ...pruned, callIds: [id], keptCharacters });
+  }
+  return events;
+}

@@ -1,0 +1,67 @@
+import { numbered, numbersById } from '../citations/catalogue.js';
+import type { Conversation } from '../conversation/conversation.js';
+import type { Call, Entry, Reopening, ShownResult } from '../conversation/entries.js';
+import { citedText, elementText, resultText, textResult } from '../conversation/shown-result.js';
+import type { Element } from '../trace/elements.js';
+import type { ThreadEvent, ToolResult } from '../trace/events.js';
+
+/** Reads what the Conversation no longer holds from its Thread's log. */
+export interface LogReader {
+  event(offset: number): Promise<ThreadEvent>;
+  blob(id: string): Promise<string | null>;
+}
+
+/** Elements with their whole text, from the events that showed them. Each event is read once. */
+export async function recallElements(wanted: readonly { id: string; offset: number }[], log: LogReader) {
+  const shown = new Map<number, Map<string, Element>>();
+  for (const offset of new Set(wanted.map(({ offset }) => offset))) {
+    const { elements } = (await log.event(offset)) as Pick<ToolResult, 'elements'>;
+    const sourcesLast = [...elements, ...elements.filter(({ text }) => text !== undefined)];
+    shown.set(offset, new Map(sourcesLast.map((element) => [element.id, element])));
+  }
+  return wanted.map(({ id, offset }) => shown.get(offset)!.get(id)!);
+}
+
+/** A page never ends inside a character. */
+function pageOf(text: string, { page, pageCharacters }: Reopening): string {
+  const pages = Math.ceil(text.length / pageCharacters);
+  if (pages <= 1 && page === 1) return text;
+  if (page > pages) return `There is no page ${page}. The last page is ${Math.max(1, pages)}.`;
+  const edge = (index: number) => index + ((text.codePointAt(index - 1) ?? 0) > 0xffff ? 1 : 0);
+  return `Page ${page} of ${pages}:\n${text.slice(edge((page - 1) * pageCharacters), edge(page * pageCharacters))}`;
+}
+
+async function reopen(
+  reopening: Reopening,
+  conversation: Conversation,
+  log: LogReader,
+): Promise<ShownResult> {
+  // Only the numbers of that moment, so that the text is the same whenever it is read.
+  const numbers = numbersById(conversation.elements.slice(0, reopening.knownElements));
+  const whole = (element: Element) => numbered({ ...element, shown: undefined }, numbers);
+  const texts = (await recallElements(reopening.elements, log)).map((element) => elementText(whole(element)));
+  const images: ShownResult['images'] = [];
+  for (const { handle, offset } of reopening.results) {
+    const result = (await log.event(offset)) as ToolResult;
+    const data = (result.blobId && (await log.blob(result.blobId))) ?? result.data;
+    const text = citedText(result, (id) => numbers.get(id));
+    texts.push(resultText({ ...result, handle, data, text, elements: result.elements.map(whole) }));
+    if (reopening.page === 1) images.push(...result.images);
+  }
+  return { ...textResult(pageOf(texts.join('\n\n'), reopening)), images };
+}
+
+const filled = new WeakMap<Entry, Entry>();
+
+/** The Conversation with what its `reopened` results name read in, ready to be rendered. */
+export async function withReopened(conversation: Conversation, log: LogReader): Promise<Conversation> {
+  const fill = async (call: Call): Promise<Call> =>
+    call.result?.reopens ? { ...call, result: await reopen(call.result.reopens, conversation, log) } : call;
+  const entries = [...conversation.entries];
+  for (const [index, entry] of entries.entries()) {
+    if (entry.kind !== 'turn' || !entry.calls.some(({ result }) => result?.reopens)) continue;
+    if (!filled.has(entry)) filled.set(entry, { ...entry, calls: await Promise.all(entry.calls.map(fill)) });
+    entries[index] = filled.get(entry)!;
+  }
+  return { ...conversation, entries };
+}

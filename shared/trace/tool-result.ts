@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { parseInput } from '../errors.js';
+import { toJson } from '../json.js';
+import type { Citation, Element } from './elements.js';
+import type { CustomEvent } from './event-types.js';
+import { ToolResult, type Subtype } from './events.js';
+
+// Registered, because a config may load its own copy of this module.
+const BRAND: unique symbol = Symbol.for('perdure.toolResult');
+
+export interface ToolResultOptions<Data> {
+  /** What a handler would otherwise return. The tool's `output` schema checks it. */
+  data?: Data;
+  /** Read by the model as it is, before `data`. */
+  text?: string;
+  /** The Sources that `text` cites. The model reads each as a Marker in its own numbers. */
+  citations?: readonly z.input<typeof Citation>[];
+  /** Shown first, each under its number. */
+  elements?: readonly z.input<typeof Element>[];
+  /** Bytes or base64. `mime` defaults to `image/png`. */
+  images?: readonly { data: Uint8Array | string; mime?: string }[];
+  /** Stores the output under a type made by `defineOutputType`. */
+  subtype?: Subtype;
+  /** Events of types made by `defineEvent`. They commit with the result, in the call's stream. */
+  events?: readonly CustomEvent[];
+}
+
+export type RichResult<Data = unknown> = ToolResultOptions<Data> & { readonly [BRAND]: true };
+
+/** What a handler returns to show the model more than data: text, elements to cite or name, and images. */
+export const toolResult = <Data = null>(options: ToolResultOptions<Data>): RichResult<Data> => ({
+  ...options,
+  [BRAND]: true,
+});
+
+export const isRichResult = (value: unknown): value is RichResult => BRAND in Object(value);
+
+/** A result is one record, and its images go with every later request. */
+const Limits = z.object({
+  elements: z.array(z.unknown()).max(1_000).optional(),
+  events: z
+    .array(z.looseObject({ base: z.literal('event', 'Expected an event of a type made by defineEvent') }))
+    .max(100)
+    .optional(),
+  images: z
+    .array(z.object({ data: z.string().max(Math.ceil((5 * 2 ** 20) / 3) * 4, 'An image is at most 5 MiB') }))
+    .max(20),
+});
+
+/** What is recorded for a value that a handler returned. Throws, naming the field, if it cannot be. */
+export function recordedResult(returned: unknown): ToolResult {
+  if (!isRichResult(returned)) return ToolResult.parse({ data: toJson(returned) });
+  const images = (returned.images ?? []).map(({ data, mime }) => ({
+    data: typeof data === 'string' ? data : Buffer.from(data).toString('base64'),
+    mime,
+  }));
+  const json = toJson({ ...returned, images });
+  parseInput(Limits, json, 'toolResult');
+  return parseInput(ToolResult, json, 'toolResult');
+}
