@@ -42,6 +42,8 @@ export const Settlement = z.object({
   exhausted: BudgetDimension.optional(),
   failure: z.object({ code: z.string(), message: z.string() }).optional(),
   usage: RunUsage,
+  /** `usage` plus that of every attached descendant. Present when the Run delegated. */
+  treeUsage: RunUsage.optional(),
   citations: z.array(SettledCitation).optional(),
   disposition: JsonValue.optional(),
   /** The Submission whose Run this one joined. The usage is on that one's Settlement. */

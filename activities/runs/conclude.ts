@@ -1,0 +1,92 @@
+import { decodeAnswer } from '../../shared/agents/agent-io.js';
+import { settledCitations } from '../../shared/citations/settled-citations.js';
+import { toJson } from '../../shared/json.js';
+import { describeLimit, hasRoomForInput } from '../../shared/policy/budget.js';
+import type { Policy } from '../../shared/policy/policy.js';
+import type { RunState } from '../../shared/runs/run-state.js';
+import type { BudgetDimension } from '../../shared/submissions/settlement.js';
+import { claimInput } from '../../store/submissions/lane.js';
+import { runIn, settle, type Ending } from '../../store/submissions/settle.js';
+import type { LockedThread } from '../../store/threads/locked-thread.js';
+import type { Attempt } from './attempt.js';
+import { RunFailure, userHook } from './run-failure.js';
+
+const OUTPUT_REPAIR = 'output_repair';
+
+export const exhaustedFailure = (dimension: BudgetDimension, policy: Policy) =>
+  new RunFailure(
+    dimension === 'failures' ? 'repeated_tool_failures' : 'budget_exhausted',
+    `The Run reached its limit of ${describeLimit(dimension, policy)}`,
+  );
+
+/**
+ * Settles the Run, unless it has moved on since the snapshot that `ending` was decided from, or `goesOn`
+ * finds it more to do. One transaction does either, never both.
+ */
+export function endRun(
+  attempt: Attempt,
+  ending: Ending,
+  goesOn?: (thread: LockedThread) => Promise<boolean>,
+) {
+  const { runId } = attempt.ref;
+  const position = attempt.run?.position;
+  return attempt.commit('settle', async (thread) => {
+    if (ending.outcome !== 'aborted') {
+      const stale =
+        thread.producerEpoch !== thread.row.epoch || (await runIn(thread, runId))?.position !== position;
+      if (stale || (await goesOn?.(thread))) return;
+    }
+    await settle(thread, runId, ending);
+  });
+}
+
+/** The ending for a valid output. Only a Run that finished by its own choice has a Run Disposition. */
+export async function completed(
+  attempt: Attempt,
+  output: unknown,
+  how: Pick<Ending, 'finishReason' | 'exhausted'>,
+) {
+  const { disposition: rule } = attempt.agent;
+  const ordinary = how.finishReason === 'stop' || how.finishReason === 'completion-tool';
+  const disposition = await userHook('`disposition`', async () => {
+    const selected = ordinary ? rule?.select(output) : undefined;
+    return selected === undefined ? undefined : toJson(await rule?.schema.parseAsync(selected));
+  });
+  const json = await userHook('output schema', () => toJson(output));
+  return { outcome: 'completed', output: json, ...how, disposition } satisfies Ending;
+}
+
+/** Deals with the model's final answer: has it repaired, takes in waiting input, or settles. */
+export async function conclude(attempt: Attempt, run: RunState): Promise<void> {
+  const { agent, submission } = attempt;
+  const { policy } = agent;
+  const { content = '', markers = [], finishReason } = run.reply ?? {};
+  if (finishReason === 'content_filter')
+    throw new RunFailure('content_filter', "The provider's content filter stopped the answer");
+  const overTokens = run.usage.totalTokens > (policy.tokenBudget ?? Infinity);
+  const exhausted = run.exhausted ?? (overTokens ? 'tokens' : null);
+  if (exhausted && policy.onExhaustion === 'fail') throw exhaustedFailure(exhausted, policy);
+
+  const decoded = await userHook('output schema', () => decodeAnswer(agent, content));
+  if (!decoded.ok) {
+    if (run.exhausted) throw exhaustedFailure(run.exhausted, policy);
+    if (run.notices.filter((kind) => kind === OUTPUT_REPAIR).length >= policy.maxOutputRepairs)
+      throw new RunFailure(
+        'invalid_output',
+        `The model's answer does not fit the output schema. ${decoded.problem}`,
+      );
+    const text = `Your answer does not fit the required schema. ${decoded.problem}\nAnswer again, with the corrected answer alone.`;
+    return attempt.appendRoot('notice', [{ type: 'notice', origin: 'output', kind: OUTPUT_REPAIR, text }]);
+  }
+
+  const cut = finishReason === 'length' ? 'length' : 'stop';
+  const ending = await completed(
+    attempt,
+    decoded.output,
+    exhausted ? { finishReason: 'budget-exhausted', exhausted } : { finishReason: cut },
+  );
+  const citations = run.setup?.citations ? settledCitations(attempt.thread.conversation, markers) : undefined;
+  const takesInput = async (thread: LockedThread) =>
+    hasRoomForInput(run, policy) && (await claimInput(thread, submission, ['steer', 'follow_up'])) > 0;
+  await endRun(attempt, { ...ending, citations }, takesInput);
+}

@@ -1,0 +1,68 @@
+import { projectInput } from '../../shared/agents/agent-io.js';
+import { messageOf, PerdureError } from '../../shared/errors.js';
+import { asText } from '../../shared/json.js';
+import { parseAgentInput } from '../../shared/submissions/submission.js';
+import type { DraftOf } from '../../shared/trace/events.js';
+import type { SubmissionRow } from '../../store/database/tables.js';
+import { readInput, submissionIn, updateSubmission, withStatus } from '../../store/submissions/ledger.js';
+import { failed, settle } from '../../store/submissions/settle.js';
+import type { Attempt } from './attempt.js';
+import { RunFailure, userHook } from './run-failure.js';
+import { changedSetup } from './setup.js';
+
+/** A Submission's `input` event, and the value that the agent's hooks get. */
+async function readSubmissionInput({ agent, runtime }: Attempt, submission: SubmissionRow) {
+  const { input: payload, from } = await readInput(runtime.store.db, submission);
+  const { id: submissionId, model, principalId } = submission;
+  const event: DraftOf<'input'> = { type: 'input', payload, model, submissionId, principalId, from };
+  const headed = (text: string | null) =>
+    from?.heading ? `${from.heading}\n${text ?? asText(payload)}` : text;
+  if (from?.framework) return { event: { ...event, actor: 'system' as const, text: headed(null) } };
+  // It fitted when it was admitted, but a deploy may have changed the schema since.
+  const parsed = await parseAgentInput(agent, payload).catch((cause: unknown) => {
+    const why = cause instanceof PerdureError ? messageOf(cause) : "The agent's input schema threw an error";
+    throw new RunFailure('invalid_input', why, { cause });
+  });
+  const text = await userHook('`prompt` function', () => projectInput(agent, parsed));
+  return { event: { ...event, text: headed(text) }, parsed };
+}
+
+/** Commits the Run's input, with the instructions that will hold for all of it. */
+export async function beginRun(attempt: Attempt): Promise<void> {
+  const { event, parsed } = await readSubmissionInput(attempt, attempt.submission);
+  // The runtime's own message is no input to build instructions from, so the Thread's last ones go on.
+  const kept = event.from?.framework && typeof attempt.agent.instructions !== 'string';
+  const source = kept ? (attempt.thread.setup?.instructions ?? '') : attempt.agent.instructions;
+  const instructions = await userHook('`instructions` function', async () => {
+    const text: unknown = typeof source === 'string' ? source : await source(parsed, attempt.context);
+    if (typeof text !== 'string') throw new TypeError(`Instructions must be text, not ${typeof text}`);
+    return text;
+  });
+  await attempt.appendRoot('begin_run', [
+    event,
+    ...(await changedSetup(attempt, instructions, attempt.thread.setup)),
+  ]);
+}
+
+/** Appends the next input that the Run has claimed. Returns whether there was one. */
+export async function joinInput(attempt: Attempt): Promise<boolean> {
+  const guest = await withStatus(attempt.runtime.store.db, attempt.submission, 'joining')
+    .where('hostId', '=', attempt.ref.runId)
+    .limit(1)
+    .executeTakeFirst();
+  if (!guest) return false;
+  try {
+    const { event } = await readSubmissionInput(attempt, guest);
+    await attempt.appendRoot('join', [event], (thread) =>
+      updateSubmission(thread, guest.id, { status: 'joined' }),
+    );
+  } catch (error) {
+    if (!(error instanceof RunFailure) || error.code === 'agent_not_registered') throw error;
+    // An input that cannot be read fails alone.
+    await attempt.commit('settle', async (thread) => {
+      if ((await submissionIn(thread, guest.id)).status === 'joining')
+        await settle(thread, guest.id, failed(error.code, error.message, error.diagnostics));
+    });
+  }
+  return true;
+}

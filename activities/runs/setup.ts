@@ -1,0 +1,30 @@
+import { digestOf } from '../../shared/hash.js';
+import type { ToolDeclaration } from '../../shared/models/model-call.js';
+import type { DraftOf, EventOf } from '../../shared/trace/events.js';
+import type { Attempt } from './attempt.js';
+
+async function exposedTools(attempt: Attempt): Promise<ToolDeclaration[]> {
+  const own = [...(await attempt.tools()).values()].map(({ declaration }) => declaration);
+  const providers = attempt.agent.providerTools.map(({ name, id, args }) => ({
+    name,
+    description: '',
+    inputSchema: {},
+    provider: { id, args },
+  }));
+  return [...own, ...providers];
+}
+
+/** A `configured` event, if what the model is given differs from `current`. Prompts are built from the log alone. */
+export async function changedSetup(
+  attempt: Attempt,
+  instructions: string,
+  current: EventOf<'configured'> | null,
+): Promise<DraftOf<'configured'>[]> {
+  const { outputSchema, settings, policy } = attempt.agent;
+  const { maxTurns, maxToolCalls, tokenBudget, maxDuration } = policy;
+  const statusLimits =
+    policy.runStatus === 'appended' ? { maxTurns, maxToolCalls, tokenBudget, maxDuration } : undefined;
+  const setup = { instructions, tools: await exposedTools(attempt), outputSchema, settings, statusLimits };
+  const digest = digestOf(setup);
+  return digest === current?.digest ? [] : [{ type: 'configured', origin: 'setup', digest, ...setup }];
+}

@@ -1,0 +1,68 @@
+import { describeLimit, landsSoftly, passedByBatch, spentDimension } from '../../shared/policy/budget.js';
+import type { Policy } from '../../shared/policy/policy.js';
+import { hasStarted } from '../../shared/runs/call-state.js';
+import type { RunState } from '../../shared/runs/run-state.js';
+import type { BudgetDimension } from '../../shared/submissions/settlement.js';
+import type { EventDraft } from '../../shared/trace/events.js';
+import { appendResult, siteOf } from '../../store/tools/call-results.js';
+import type { LockedThread } from '../../store/threads/locked-thread.js';
+import type { Attempt } from './attempt.js';
+import { conclude, exhaustedFailure } from './conclude.js';
+
+const earnsGrace = (dimension: BudgetDimension, policy: Policy) =>
+  landsSoftly(dimension) && policy.onExhaustion === 'final-answer';
+
+function tellModel({ agent }: Attempt, dimension: BudgetDimension): string {
+  const how = agent.completionTool
+    ? `Call ${agent.completionTool.tool}, and no other tool,`
+    : 'Call no more tools: give your final answer';
+  return `The Run has reached its limit of ${describeLimit(dimension, agent.policy)}. ${how} now, from what you have.`;
+}
+
+const exceeded = (dimension: BudgetDimension): EventDraft => ({
+  type: 'budget_exceeded',
+  origin: 'policy',
+  dimension,
+});
+
+/** Gives each call of a batch that would pass a limit a synthetic result. Returns whether it did. */
+export async function refuseIfOverBudget(attempt: Attempt, run: RunState): Promise<boolean> {
+  const { policy, completionTool } = attempt.agent;
+  const untouched = run.calls.every(
+    (call) => !call.result && !hasStarted(call) && call.requests.length === 0,
+  );
+  const dimension = untouched ? passedByBatch(run, policy) : null;
+  const completes = run.calls.length === 1 && run.calls[0]?.name === completionTool?.tool;
+  if (!dimension || (completes && dimension !== 'failures')) return false;
+  const refuse = async (thread: LockedThread) => {
+    const result = { error: `Not run. ${tellModel(attempt, dimension)}`, refused: 'budget' as const };
+    for (const call of run.calls) await appendResult(thread, siteOf(attempt.submission, call), result);
+  };
+  await (run.exhausted
+    ? attempt.commit('gate', refuse)
+    : attempt.appendRoot('budget_exceeded', [exceeded(dimension)], refuse));
+  return true;
+}
+
+/** Before a Turn: starts the grace Turn or ends the Run, if a limit is reached. Returns whether it did. */
+export async function stopIfSpent(attempt: Attempt, run: RunState): Promise<boolean> {
+  const { policy } = attempt.agent;
+  if (run.exhausted) {
+    if (!earnsGrace(run.exhausted, policy)) throw exhaustedFailure(run.exhausted, policy);
+    if (run.graceSpent) await conclude(attempt, run);
+    return run.graceSpent;
+  }
+  const dimension = spentDimension(run, policy);
+  if (!dimension) return false;
+  const notice: EventDraft = {
+    type: 'notice',
+    origin: 'policy',
+    kind: 'budget',
+    text: tellModel(attempt, dimension),
+  };
+  await attempt.appendRoot('budget_exceeded', [
+    exceeded(dimension),
+    ...(earnsGrace(dimension, policy) ? [notice] : []),
+  ]);
+  return true;
+}

@@ -1,0 +1,66 @@
+import { asText } from '../../shared/json.js';
+import type { TurnVerdict } from '../../shared/runs/protocol.js';
+import { preview } from '../../shared/text.js';
+import { failed } from '../../store/submissions/settle.js';
+import { settlementOf } from '../../store/submissions/view.js';
+import { FencedError } from '../../store/threads/locked-thread.js';
+import { checkpointIfDue } from '../../store/threads/thread-state.js';
+import { superviseBatch } from '../tools/supervise-batch.js';
+import type { Attempt } from './attempt.js';
+import { conclude, endRun } from './conclude.js';
+import { beginRun, joinInput } from './inputs.js';
+import { askModel } from './model-turn.js';
+import { RunFailure } from './run-failure.js';
+import { stopIfSpent } from './stop-policy.js';
+
+/** Moves a Run on, one commit at a time, until the workflow has something to do. It calls the model at most once. */
+export async function takeTurn(attempt: Attempt): Promise<TurnVerdict> {
+  const turnsBefore = attempt.run?.usage.turns ?? 0;
+  for (;;) {
+    const verdict = await move(attempt, turnsBefore).catch((error: unknown) => recover(attempt, error));
+    if (verdict) {
+      await checkpointIfDue(attempt.runtime.store, attempt.submission);
+      return verdict;
+    }
+    attempt.scope.signal.throwIfAborted();
+    await attempt.refresh();
+  }
+}
+
+/** The whole algorithm of a Run: from what the ledger and the log say, the one thing to do next. */
+async function move(attempt: Attempt, turnsBefore: number): Promise<TurnVerdict | void> {
+  const { submission, run } = attempt;
+  const turn = (run?.usage.turns ?? 0) + 1;
+  if (submission.status === 'settled') return settled(attempt);
+  if (submission.abortedBy !== null) return endRun(attempt, { outcome: 'aborted' });
+  if (submission.status === 'parked') return { next: 'wait', turn, why: 'Parked on an Unknown Outcome' };
+  if (submission.status === 'queued') return { next: 'wait', turn, why: "Waiting for the Thread's lane" };
+  if (!run) return beginRun(attempt);
+  if (run.phase === 'calling') return superviseBatch(attempt, run);
+  if (await joinInput(attempt)) return;
+  if (run.phase === 'answered') return conclude(attempt, run);
+  if (await stopIfSpent(attempt, run)) return;
+  return run.usage.turns > turnsBefore ? { next: 'turn', turn } : askModel(attempt, run);
+}
+
+async function recover(attempt: Attempt, error: unknown): Promise<void> {
+  if (error instanceof FencedError) return;
+  if (!(error instanceof RunFailure)) throw error;
+  error.retryIfEarly(attempt.scope.attempt);
+  attempt.runtime.logger.warn(
+    { ...attempt.ref, code: error.code, error: error.diagnostics ?? error.message },
+    'A Run failed',
+  );
+  await endRun(attempt, failed(error.code, error.message, error.diagnostics));
+}
+
+function settled({ submission, runtime }: Attempt): TurnVerdict {
+  const { outcome = 'failed', output, failure } = settlementOf(submission) ?? {};
+  const shown = runtime.registry.temporal.previews;
+  const text = failure
+    ? `${failure.code}${shown ? `: ${failure.message}` : ''}`
+    : shown
+      ? asText(output ?? '')
+      : '';
+  return { next: 'settled', outcome, preview: preview(text, 400) };
+}

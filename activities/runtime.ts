@@ -1,0 +1,27 @@
+import type { Backend } from '../store/backend.js';
+
+/** What a process needs to run agents. */
+export interface Runtime extends Backend {
+  /** Handlers that outlived their time-out. Their results are still wanted, so a drain waits for them. */
+  stragglers: Set<Promise<void>>;
+}
+
+/** What the host says of the activity that is running. */
+export interface ActivityScope {
+  /** From 1. */
+  attempt: number;
+  /** Fires when the host no longer wants this attempt. */
+  signal: AbortSignal;
+}
+
+/** Asks the host to run the activity again after a pause. The message enters history, so it holds no user text. */
+export class RetryLater extends Error {
+  override readonly name = 'RetryLater';
+
+  constructor(
+    message: string,
+    readonly delayMs: number,
+  ) {
+    super(message);
+  }
+}

@@ -1,0 +1,106 @@
+import { messageOf } from '../../shared/errors.js';
+import { finishedSteps, isUncertain, openRequests, type CallState } from '../../shared/runs/call-state.js';
+import type { CallVerdict } from '../../shared/runs/protocol.js';
+import { quoted } from '../../shared/text.js';
+import { deadlineOf } from '../../store/requests/open-request.js';
+import { FencedError } from '../../store/threads/locked-thread.js';
+import type { Attempt } from '../runs/attempt.js';
+import { RunFailure } from '../runs/run-failure.js';
+import { enterDurable } from './durable-tool.js';
+import { finishCall } from './finish-call.js';
+import { claimIntent, type Claim } from './intent.js';
+import { contextOf, prepareCall, type PreparedCall } from './prepare-call.js';
+import { progressReporter } from './progress.js';
+import { recordResult } from './record-call.js';
+import { runBounded } from './run-bounded.js';
+import { tryRepeatable } from './tries.js';
+import { declareUnknown, resolveUncertainty } from './uncertainty.js';
+import { handlerWork } from './work.js';
+
+const KEY_BUSY_MS = 1000;
+
+/** Runs a call's handler, or with `step` one of its Steps. Whatever has run before, no effect is repeated unasked. */
+export async function callTool(attempt: Attempt, callId: string, step?: string): Promise<CallVerdict> {
+  const { run, submission } = attempt;
+  const call = run?.calls.find(({ id }) => id === callId);
+  const mayRun = submission.status === 'running' && submission.abortedBy === null;
+  if (!call || call.result || !mayRun || openRequests(call).length > 0) return {};
+  try {
+    const prepared = await prepareCall(attempt, call);
+    return 'error' in prepared ? await giveUp(attempt, call, prepared) : await execute(prepared, step);
+  } catch (error) {
+    if (error instanceof FencedError) return {};
+    if (!(error instanceof RunFailure)) throw error;
+    error.retryIfEarly(attempt.scope.attempt);
+    attempt.warn(error.message, error.diagnostics);
+    return giveUp(attempt, call, { error: error.message, fatal: true });
+  }
+}
+
+/** Ends a call whose code cannot be run any more, without hiding what an earlier try may have done. */
+async function giveUp(
+  attempt: Attempt,
+  call: CallState,
+  refusal: { error: string; fatal?: true },
+): Promise<CallVerdict> {
+  const steps = finishedSteps(call);
+  const error =
+    steps.length > 0 ? `${refusal.error} These Steps had taken effect: ${quoted(steps)}.` : refusal.error;
+  if (isUncertain(call))
+    await declareUnknown(attempt, call, { cause: error.replace(/\.$/, ''), deadline: deadlineOf(call) });
+  else await recordResult(attempt, call, { ...refusal, error });
+  return {};
+}
+
+async function claimCall(prepared: PreparedCall): Promise<Claim> {
+  const { attempt, call, tool, input } = prepared;
+  const needsIntent = tool.execution === 'durable' ? tool.businessKey : tool.execution !== 'readonly';
+  if (!needsIntent || call.intent) return { status: 'found', call };
+  // Built first: a failure here must not leave an intent behind.
+  const ctx = await contextOf(prepared);
+  let businessKey: string | undefined;
+  try {
+    businessKey = await tool.businessKey?.(input, ctx);
+    if (tool.businessKey && (typeof businessKey !== 'string' || businessKey === ''))
+      throw new Error('it is not text');
+  } catch (error) {
+    await recordResult(attempt, call, {
+      error: `The call was not run: its business key failed: ${messageOf(error)}`,
+    });
+    return { status: 'stop' };
+  }
+  return claimIntent(prepared, { step: null, kind: tool.name, forMs: tool.timeout, businessKey });
+}
+
+async function execute(unclaimed: PreparedCall, step?: string): Promise<CallVerdict> {
+  const { attempt, tool, input } = unclaimed;
+  const claim = await claimCall(unclaimed);
+  if (!('call' in claim))
+    return claim.status === 'busy'
+      ? { work: [{ ...handlerWork(attempt, unclaimed.call, tool), afterMs: KEY_BUSY_MS }] }
+      : {};
+  const prepared = { ...unclaimed, call: claim.call };
+  if (tool.execution === 'durable') return enterDurable(prepared, step);
+
+  const ctx = await contextOf(prepared);
+  const { progress, written } = progressReporter(prepared);
+  const handler = (signal: AbortSignal) => tool.run(input, { ...ctx, signal, progress });
+  const deadline = deadlineOf(claim.call);
+  // Only the Attempt that inserted the intent runs an ordinary handler, and only before the intent's deadline.
+  if (tool.execution === 'ordinary' && (claim.status !== 'inserted' || Date.now() > deadline))
+    return resolveUncertainty(prepared, {
+      cause: 'Its worker was lost before it recorded a result',
+      deadline,
+    });
+  const repeatable = {
+    step: null,
+    timeoutMs: tool.timeout,
+    retry: tool.retry,
+    hasEffects: tool.execution !== 'readonly',
+  };
+  const outcome = await (tool.execution === 'ordinary'
+    ? runBounded(tool.timeout, attempt.runEnded, handler, true)
+    : tryRepeatable(prepared, repeatable, handler));
+  await written();
+  return finishCall(prepared, outcome);
+}

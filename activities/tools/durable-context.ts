@@ -1,0 +1,101 @@
+import { z } from 'zod';
+import { checked, jsonSchemaOf } from '../../shared/config/checks.js';
+import { Milliseconds, PositiveMilliseconds } from '../../shared/duration.js';
+import { Key } from '../../shared/identity.js';
+import { DEFAULT_RETRY, RetryPolicy } from '../../shared/policy/retry-policy.js';
+import { requestIdOf } from '../../shared/requests/request.js';
+import { workOf, type CallState } from '../../shared/runs/call-state.js';
+import { HandlerTimeout, type ResolvedTool } from '../../shared/tools/resolve-tool.js';
+import { ToolError, type DurableToolContext } from '../../shared/tools/tool.js';
+import type { NewRequest } from '../../store/requests/open-request.js';
+import type { Step } from './steps.js';
+
+export const MAX_STEPS = 1000;
+
+/** Something that a handler asked for, and the log does not hold yet. */
+export type Want =
+  | ({ kind: 'step' } & Step)
+  | { kind: 'sleep'; name: string; ms: number }
+  | { kind: 'ask'; name: string; request: NewRequest };
+
+/** The entry that a context belongs to. */
+export interface Entry {
+  call(): CallState;
+  /** Resolves once the log holds the answer. For all but the entry's own Step, it never does. */
+  want(want: Want): Promise<void>;
+  /** Ends the call with a mistake in the handler, which its `catch` must not swallow. */
+  fault(error: unknown): Promise<never>;
+}
+
+const StepOptionsShape = z
+  .strictObject({ retry: RetryPolicy.optional(), timeout: HandlerTimeout.optional() })
+  .default({});
+
+/** `step`, `sleep` and `ask`: each gives what the log holds, or suspends the handler until it does. */
+export function durableOperations(
+  tool: ResolvedTool,
+  entry: Entry,
+): Pick<DurableToolContext, 'step' | 'sleep' | 'ask'> {
+  const used = new Set<string>();
+  // Named by order alone, so a duration worked out from the clock may differ on each entry.
+  let sleeps = 0;
+
+  function declare<Wanted extends Want>(describe: () => Wanted): Promise<Wanted> {
+    try {
+      const want = describe();
+      checked('The name of a Step', Key, want.name);
+      if (used.has(want.name)) throw new Error(`The Step name "${want.name}" is used twice in one call`);
+      if (used.add(want.name).size > MAX_STEPS) throw new Error(`A call may have at most ${MAX_STEPS} Steps`);
+      return Promise.resolve(want);
+    } catch (error) {
+      return entry.fault(error);
+    }
+  }
+
+  async function recorded(want: Want): Promise<unknown> {
+    if (!workOf(entry.call(), want.name).result) await entry.want(want);
+    const { data, error = null } = workOf(entry.call(), want.name).result ?? {};
+    if (error !== null) throw new Error(error);
+    return structuredClone(data);
+  }
+
+  return {
+    step: (name, work, options) =>
+      declare(() => {
+        const { retry = tool.retry ?? DEFAULT_RETRY, timeout = tool.timeout } = checked(
+          `Step "${name}"`,
+          StepOptionsShape,
+          options,
+        );
+        return { kind: 'step', name, retry, timeoutMs: timeout, work };
+      }).then(recorded) as Promise<never>,
+
+    async sleep(duration) {
+      const want = await declare(() => ({
+        kind: 'sleep',
+        name: `sleep #${++sleeps}`,
+        ms: checked('sleep', Milliseconds, typeof duration === 'number' ? Math.max(duration, 0) : duration),
+      }));
+      await recorded(want);
+    },
+
+    async ask(name, { about, answer, expiresIn }) {
+      const want = await declare(() => ({
+        kind: 'ask',
+        name,
+        request: {
+          question: `ask/${name}`,
+          kind: 'clarification',
+          about,
+          expects: jsonSchemaOf(`Question "${name}"`, answer),
+          expiresInMs: checked(`Question "${name}": expiresIn`, PositiveMilliseconds.optional(), expiresIn),
+        },
+      }));
+      const id = requestIdOf(entry.call().id, want.request.question);
+      const response = entry.call().requests.find((request) => request.id === id)?.response;
+      if (!response) return entry.want(want) as Promise<never>;
+      if (response.expired) throw new ToolError('Nobody answered in time');
+      return answer.parseAsync(structuredClone(response.payload));
+    },
+  };
+}

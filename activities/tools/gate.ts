@@ -1,0 +1,86 @@
+import { digestOf } from '../../shared/hash.js';
+import { EXPECTS_APPROVAL } from '../../shared/requests/request.js';
+import { hasStarted, openRequests, type CallState } from '../../shared/runs/call-state.js';
+import type { RunState } from '../../shared/runs/run-state.js';
+import { describeCall, openRequest, type NewRequest } from '../../store/requests/open-request.js';
+import { syncHold } from '../../store/submissions/hold.js';
+import { runIn } from '../../store/submissions/settle.js';
+import { appendResult, siteOf } from '../../store/tools/call-results.js';
+import type { Attempt } from '../runs/attempt.js';
+import {
+  approvalOf,
+  contextOf,
+  denied,
+  prepareCall,
+  type PreparedCall,
+  type Refusal,
+} from './prepare-call.js';
+import { runBounded } from './run-bounded.js';
+
+type Decision = Refusal | NewRequest | undefined;
+
+/** Authorization comes first, so nobody is asked to approve what cannot run. It comes again after the wait. */
+async function consultHooks(prepared: PreparedCall): Promise<Decision> {
+  const { attempt, call, tool, input } = prepared;
+  const { authorize } = attempt.runtime.registry;
+  const approval = approvalOf(call) ? undefined : tool.approval;
+  if (!authorize && !approval) return;
+  const ctx = await contextOf(prepared);
+  const outcome = await runBounded(tool.timeout, attempt.scope.signal, async (signal): Promise<Decision> => {
+    const allowed = authorize ? await authorize({ tool: tool.name, input }, { ...ctx, signal }) : true;
+    if (allowed !== true) return denied(`The call is not authorized${allowed ? `: ${allowed}` : '.'}`);
+    if (!approval || (approval.when && !(await approval.when(input, { ...ctx, signal })))) return;
+    return {
+      question: 'approval',
+      kind: 'approval',
+      about: String(approval.about?.(input) ?? `Approve ${describeCall(call)}?`),
+      expects: EXPECTS_APPROVAL,
+      expiresInMs: approval.expiresIn,
+      argumentsDigest: digestOf(input),
+      barred: approval.byRequester ? undefined : ctx.principal.id,
+    };
+  });
+  if (outcome.kind === 'returned') return outcome.value;
+  attempt.scope.signal.throwIfAborted();
+  attempt.warn(`The authorization or approval check of "${tool.name}" failed`, outcome.error);
+  return { error: 'The call was not run: checking whether it is allowed failed.' };
+}
+
+async function decide(attempt: Attempt, run: RunState, call: CallState): Promise<Decision> {
+  const finishReason = run.reply?.finishReason;
+  if (finishReason === 'length' || finishReason === 'content_filter')
+    return {
+      error: `The call was not run: the reply was cut short (${finishReason}), so it may be incomplete.`,
+    };
+  if (call.name === attempt.agent.completionTool?.tool && run.calls.length > 1)
+    return {
+      error: `The call was not run: ${call.name} ends the Run, so it must be the only call in its reply.`,
+    };
+  const prepared = await prepareCall(attempt, call);
+  return 'error' in prepared ? prepared : consultHooks(prepared);
+}
+
+const isFresh = (call: CallState) => !call.result && !hasStarted(call) && openRequests(call).length === 0;
+
+/**
+ * Validates, authorizes and asks approval for every call of a batch before any handler starts. Returns whether
+ * it recorded anything. If not, the batch may run.
+ */
+export async function gateBatch(attempt: Attempt, run: RunState): Promise<boolean> {
+  const withDecision = async (call: CallState) => ({ call, decision: await decide(attempt, run, call) });
+  const decided = await Promise.all(run.calls.filter(isFresh).map(withDecision));
+  if (decided.every(({ decision }) => !decision)) return false;
+  const { submission } = attempt;
+  await attempt.commit('gate', async (thread) => {
+    // A stale Attempt must not refuse a call that another has let start.
+    const fresh = new Set((await runIn(thread, submission.id))?.calls.filter(isFresh).map(({ id }) => id));
+    for (const { call, decision } of decided) {
+      if (!decision || !fresh.has(call.id)) continue;
+      await ('error' in decision
+        ? appendResult(thread, siteOf(submission, call), decision)
+        : openRequest(thread, submission, call, decision));
+    }
+    await syncHold(thread, submission.id);
+  });
+  return true;
+}

@@ -1,0 +1,97 @@
+import { digestOf } from '../../shared/hash.js';
+import { now } from '../../shared/identity.js';
+import { openRequests, workOf, type CallState } from '../../shared/runs/call-state.js';
+import type { ToolResult } from '../../shared/trace/events.js';
+import type { BusinessKeyRow } from '../../store/database/tables.js';
+import { submissionIn } from '../../store/submissions/ledger.js';
+import type { LockedThread } from '../../store/threads/locked-thread.js';
+import { claimBusinessKey } from '../../store/tools/business-keys.js';
+import { appendResult, siteOf } from '../../store/tools/call-results.js';
+import type { PreparedCall } from './prepare-call.js';
+import { currentCall } from './record-call.js';
+
+export interface Intent {
+  /** Null for the handler itself. */
+  step: string | null;
+  kind: string;
+  forMs: number;
+  businessKey?: string;
+}
+
+/**
+ * `inserted`: this Attempt wrote the intent. `found`: another had. `stop`: the call must not go on.
+ * `busy`: another call with the same business key is under way.
+ */
+export type Claim = { status: 'inserted' | 'found'; call: CallState } | { status: 'stop' | 'busy' };
+
+const REPEATED = 'An earlier call has already done this, so it was not done again. Its result follows.';
+
+async function answerFrom(
+  thread: LockedThread,
+  { attempt, call }: PreparedCall,
+  holder: BusinessKeyRow,
+): Promise<Claim> {
+  const site = siteOf(attempt.submission, call);
+  if (holder.result !== null) {
+    const earlier = JSON.parse(holder.result) as ToolResult;
+    await appendResult(thread, site, { ...earlier, text: earlier.text ?? REPEATED });
+  } else if (holder.deadline > now()) {
+    return { status: 'busy' };
+  } else {
+    const error =
+      'Not run: an earlier call for the same thing may already have taken effect, and its outcome is still unknown.';
+    await appendResult(thread, site, { error, refused: 'denied' });
+  }
+  return { status: 'stop' };
+}
+
+/**
+ * Commits the intent before anything acts, so that a retry can tell that it may have. The same transaction
+ * checks the epoch, the abort intent and the business key.
+ */
+export function claimIntent(
+  prepared: PreparedCall,
+  { step, kind, forMs, businessKey }: Intent,
+): Promise<Claim> {
+  const { attempt, call } = prepared;
+  return attempt.commit('intent', async (thread): Promise<Claim> => {
+    const current = await currentCall(thread, attempt, call);
+    const { abortedBy, status } = await submissionIn(thread, attempt.ref.runId);
+    if (!current || abortedBy !== null || status !== 'running' || openRequests(current).length > 0)
+      return { status: 'stop' };
+    if (workOf(current, step).intent) return { status: 'found', call: current };
+
+    const deadline = Date.now() + forMs;
+    if (businessKey !== undefined) {
+      const claim = {
+        id: digestOf([call.name, businessKey]),
+        callId: call.id,
+        deadline: new Date(deadline).toISOString(),
+      };
+      const holder = await claimBusinessKey(thread, claim);
+      if (holder) return answerFrom(thread, prepared, holder);
+    }
+    const args = step === null ? call.arguments : {};
+    await thread.append({
+      id: `${workId(call, step)}/intent`,
+      events: [
+        {
+          type: 'effect_intent',
+          ...siteOf(attempt.submission, call),
+          step,
+          kind,
+          args,
+          deadline,
+          businessKey,
+        },
+      ],
+    });
+    return { status: 'inserted', call: (await currentCall(thread, attempt, call)) ?? current };
+  });
+}
+
+export const stepDigest = (step: string): string => digestOf(step).slice(0, 16);
+
+/** The stem of the batch ids of one generation of a handler or a Step. */
+export const workId = (call: CallState, step: string | null): string =>
+  `${call.id}/${call.generation}${step === null ? '' : `/${stepDigest(step)}`}`;

@@ -1,0 +1,50 @@
+import { sha256 } from '../../shared/hash.js';
+import { toJson, type Json } from '../../shared/json.js';
+import { truncate } from '../../shared/tools/result-bounds.js';
+import { siteOf } from '../../store/tools/call-results.js';
+import { FencedError } from '../../store/threads/locked-thread.js';
+import { currentCall } from './record-call.js';
+import type { PreparedCall } from './prepare-call.js';
+
+const EVENTS_PER_CALL = 1000;
+const BYTES_PER_EVENT = 8 * 1024;
+
+/** A handler's `progress`, written in order and in the background. `written` resolves once it has all landed. */
+export function progressReporter({ attempt, call }: PreparedCall) {
+  const seen = new Map<string, number>();
+  let count = 0;
+  let written = Promise.resolve();
+
+  async function write(id: string, data: Json): Promise<void> {
+    await attempt.commit('progress', async (thread) => {
+      const current = await currentCall(thread, attempt, call);
+      if (current && current.progressEvents < EVENTS_PER_CALL)
+        await thread.append({
+          id,
+          events: [{ type: 'progress', ...siteOf(attempt.submission, call), data }],
+        });
+    });
+  }
+
+  const progress = (value: unknown): void => {
+    if (++count > EVENTS_PER_CALL) return;
+    let data: Json;
+    try {
+      data = toJson(value);
+    } catch (error) {
+      return attempt.warn('Progress must be JSON', error); // Not worth failing a payment for.
+    }
+    const text = JSON.stringify(data);
+    // Named by its content, so a handler that is entered again repeats none of it.
+    const hash = sha256(text).slice(0, 16);
+    seen.set(hash, (seen.get(hash) ?? 0) + 1);
+    const id = `${call.id}/progress/${hash}/${seen.get(hash)}`;
+    const bounded = Buffer.byteLength(text) > BYTES_PER_EVENT ? truncate(text, BYTES_PER_EVENT) : data;
+    written = written
+      .then(() => write(id, bounded))
+      .catch((error: unknown) => {
+        if (!(error instanceof FencedError)) attempt.warn('Progress could not be recorded', error);
+      });
+  };
+  return { progress, written: () => written };
+}

@@ -1,0 +1,78 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describeFields, fieldErrors, messageOf } from '../../shared/errors.js';
+import { isTooDeep, MAX_JSON_DEPTH, toJson } from '../../shared/json.js';
+import { finishedSteps, type CallState } from '../../shared/runs/call-state.js';
+import type { ResolvedTool } from '../../shared/tools/resolve-tool.js';
+import type { CommitName } from '../../store/commits.js';
+import { acceptEvidence } from '../../store/requests/unknown-outcomes.js';
+import { holdOf, syncHold } from '../../store/submissions/hold.js';
+import { runIn } from '../../store/submissions/settle.js';
+import { FencedError, type LockedThread } from '../../store/threads/locked-thread.js';
+import { appendResult, siteOf, type ResultDraft } from '../../store/tools/call-results.js';
+import type { Attempt } from '../runs/attempt.js';
+
+/** The call as the locked log has it, if it still lacks a result and is in the same generation. */
+export async function currentCall(thread: LockedThread, attempt: Attempt, call: CallState) {
+  const current = (await runIn(thread, attempt.ref.runId))?.calls.find(({ id }) => id === call.id);
+  return current && !current.result && current.generation === call.generation ? current : undefined;
+}
+
+const KEEP_TRYING_MS = 10 * 60_000;
+
+/** Commits what only this process knows. Giving up in a database outage would turn it into an Unknown Outcome. */
+export async function commitKnowledge<Result>(
+  attempt: Attempt,
+  name: CommitName,
+  work: (thread: LockedThread) => Promise<Result>,
+) {
+  const giveUpAt = Date.now() + KEEP_TRYING_MS;
+  for (let failures = 0; ; failures++) {
+    try {
+      return await attempt.commit(name, work);
+    } catch (error) {
+      if (error instanceof FencedError || attempt.runtime.store.closed || Date.now() > giveUpAt) throw error;
+      if (failures === 0) attempt.warn('A result could not be recorded yet', error);
+      await sleep(Math.min(100 * 2 ** failures, 2000));
+    }
+  }
+}
+
+/** What a handler returned, as a result. If it cannot be one, the model must still learn that the tool ran. */
+export async function resultOf(tool: ResolvedTool, value: unknown): Promise<ResultDraft> {
+  const unusable = (why: string) => ({ error: `${tool.name} ran, but its result cannot be used: ${why}` });
+  try {
+    const checked = await tool.output?.safeParseAsync(value);
+    if (checked && !checked.success) return unusable(describeFields(fieldErrors(checked.error)));
+    const data = toJson(checked ? checked.data : value);
+    return isTooDeep(data) ? unusable(`it is nested more than ${MAX_JSON_DEPTH} deep`) : { data };
+  } catch (error) {
+    return unusable(messageOf(error));
+  }
+}
+
+export const errorOf = (tool: ResolvedTool, error: unknown): ResultDraft => ({
+  error: messageOf(error),
+  ...(tool.onError === 'fail' && { fatal: true }),
+});
+
+/** Records a call's result. `acted` says that its effect happened, whatever the result holds. */
+export function recordResult(
+  attempt: Attempt,
+  call: CallState,
+  draft: ResultDraft,
+  acted = false,
+): Promise<void> {
+  const site = siteOf(attempt.submission, call);
+  const maxBytes = attempt.runtime.registry.agents.get(attempt.submission.agentId)?.policy.maxResultBytes;
+  const options = { maxBytes, keepsKey: acted || finishedSteps(call).length > 0 };
+  return commitKnowledge(attempt, 'result', async (thread) => {
+    if (call.intent && (await acceptEvidence(thread, { site, generation: call.generation }, draft, options)))
+      return;
+    const current = await currentCall(thread, attempt, call);
+    // Only the try that holds an intent may say how it ended.
+    if (!current || current.intent?.seq !== call.intent?.seq) return;
+    await appendResult(thread, site, draft, options);
+    const run = await runIn(thread, site.runId);
+    if (run && holdOf(run)) await syncHold(thread, site.runId);
+  });
+}

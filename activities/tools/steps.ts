@@ -1,0 +1,74 @@
+import { messageOf } from '../../shared/errors.js';
+import { toJson, type Json } from '../../shared/json.js';
+import type { RetryPolicy } from '../../shared/policy/retry-policy.js';
+import { workOf, type CallState } from '../../shared/runs/call-state.js';
+import { clip } from '../../shared/text.js';
+import type { StepContext } from '../../shared/tools/tool.js';
+import { acceptEvidence } from '../../store/requests/unknown-outcomes.js';
+import { siteOf } from '../../store/tools/call-results.js';
+import { claimIntent, stepDigest, workId } from './intent.js';
+import type { PreparedCall } from './prepare-call.js';
+import { commitKnowledge, currentCall } from './record-call.js';
+import type { Outcome } from './run-bounded.js';
+import { tryRepeatable } from './tries.js';
+
+const MAX_STEP_RESULT_BYTES = 8 * 1024 * 1024;
+
+export interface Step {
+  name: string;
+  timeoutMs: number;
+  retry: RetryPolicy;
+  work: (step: StepContext) => unknown;
+}
+
+type StepResult = { data: Json } | { error: string };
+
+function stepResultOf(outcome: Outcome<unknown>): StepResult {
+  if (outcome.kind !== 'returned') return { error: clip(messageOf(outcome.error), 4000) };
+  try {
+    const data = toJson(outcome.value);
+    if (Buffer.byteLength(JSON.stringify(data)) > MAX_STEP_RESULT_BYTES)
+      throw new Error('it is larger than 8 MiB');
+    return { data };
+  } catch (error) {
+    return { error: `The Step ran, but its result cannot be recorded: ${messageOf(error)}` };
+  }
+}
+
+/** Records a Step's result. The first one stands. Returns the call as it then is, unless it has ended. */
+export function recordStep(
+  { attempt, call }: PreparedCall,
+  step: string,
+  result: StepResult & { durationMs?: number },
+) {
+  const site = { ...siteOf(attempt.submission, call), intentSeq: workOf(call, step).intent?.seq ?? null };
+  return commitKnowledge(attempt, 'step_result', async (thread) => {
+    if (await acceptEvidence(thread, { site, generation: call.generation }, { step, ...result }, {})) return;
+    if (!(await currentCall(thread, attempt, call))) return;
+    await thread.append({
+      id: `${workId(call, step)}/result`,
+      events: [{ type: 'effect_result', ...site, step, ...result }],
+    });
+    return currentCall(thread, attempt, call);
+  });
+}
+
+/** One try of a Step. Returns the call with the Step's result in it, or nothing if the call must not go on. */
+export async function runStep(
+  unclaimed: PreparedCall,
+  { name, timeoutMs, retry, work }: Step,
+): Promise<CallState | undefined> {
+  const claim = await claimIntent(unclaimed, { step: name, kind: 'step', forMs: timeoutMs });
+  if (!('call' in claim)) return;
+  if (workOf(claim.call, name).result) return claim.call;
+  const prepared = { ...unclaimed, call: claim.call };
+  const idempotencyKey = `${claim.call.id}.${stepDigest(name)}`;
+  const outcome = await tryRepeatable(
+    prepared,
+    { step: name, timeoutMs, retry, hasEffects: true },
+    (signal) => work({ idempotencyKey, signal }),
+  );
+  // A Step cut off by an abort has no result: settling the Run opens an Unknown Outcome for it.
+  if (outcome.kind !== 'returned' && outcome.kind !== 'threw' && prepared.attempt.runEnded.aborted) return;
+  return recordStep(prepared, name, { ...stepResultOf(outcome), durationMs: outcome.durationMs });
+}

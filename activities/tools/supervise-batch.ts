@@ -1,0 +1,73 @@
+import { now } from '../../shared/identity.js';
+import { hasRoomForInput } from '../../shared/policy/budget.js';
+import { openRequests } from '../../shared/runs/call-state.js';
+import type { TurnVerdict } from '../../shared/runs/protocol.js';
+import type { RunState } from '../../shared/runs/run-state.js';
+import { toolOutputs } from '../../shared/runs/tool-outputs.js';
+import { expireRequest } from '../../store/requests/close-request.js';
+import { getRequest } from '../../store/requests/request-rows.js';
+import { holdOf, syncHold } from '../../store/submissions/hold.js';
+import { claimInput } from '../../store/submissions/lane.js';
+import type { Attempt } from '../runs/attempt.js';
+import { endRun } from '../runs/conclude.js';
+import { RunFailure } from '../runs/run-failure.js';
+import { refuseIfOverBudget } from '../runs/stop-policy.js';
+import { completionOf } from './completion.js';
+import { gateBatch } from './gate.js';
+import { handlerWork } from './work.js';
+
+/** The next thing for an open Tool Batch: commit it, gate it, wait on its Requests, or have its calls run. */
+export async function superviseBatch(attempt: Attempt, run: RunState): Promise<TurnVerdict | void> {
+  const turn = run.usage.turns + 1;
+  const pending = run.calls.filter((call) => !call.result);
+  if (pending.length === 0) return commitBatch(attempt, run);
+  if (await refuseIfOverBudget(attempt, run)) return;
+  if (await expireRequests(attempt, run)) return;
+
+  const hold = holdOf(run);
+  if (hold && hold === attempt.submission.status) return { next: 'wait', turn, ...describeWait(run) };
+  if (hold || attempt.submission.status !== 'running')
+    return attempt.commit('hold', (thread) => syncHold(thread, attempt.ref.runId));
+  if (await gateBatch(attempt, run)) return;
+
+  const tools = await attempt.tools();
+  const work = pending
+    .filter((call) => openRequests(call).length === 0)
+    .map((call) => handlerWork(attempt, call, tools.get(call.name)));
+  return { next: 'call', turn, work, parallel: attempt.agent.policy.maxParallelTools };
+}
+
+/** Makes the batch's results visible to the model, all at once, and claims steering for the next Turn. */
+async function commitBatch(attempt: Attempt, run: RunState): Promise<void> {
+  const fatal = run.calls.find(({ result }) => result?.fatal);
+  if (fatal) throw new RunFailure('tool_failed', `The tool "${fatal.name}" failed: ${fatal.result?.error}`);
+  const ending = await completionOf(attempt, run);
+  if (ending) return endRun(attempt, ending);
+  await attempt.appendRoot('tool_outputs', toolOutputs(attempt.ref.runId, run), async (thread) => {
+    if (hasRoomForInput(run, attempt.agent.policy)) await claimInput(thread, attempt.submission, ['steer']);
+  });
+}
+
+async function expireRequests(attempt: Attempt, run: RunState): Promise<boolean> {
+  const due = run.calls
+    .flatMap(openRequests)
+    .filter(({ expiresAt }) => expiresAt !== null && expiresAt <= now());
+  if (due.length === 0) return false;
+  await attempt.commit('request', async (thread) => {
+    for (const { id } of due) {
+      const row = await getRequest(thread.db, attempt.ref.tenant, id);
+      if (row.status === 'open') await expireRequest(thread, row);
+    }
+    await syncHold(thread, attempt.ref.runId);
+  });
+  return true;
+}
+
+function describeWait({ calls }: RunState): { why: string; forMs?: number } {
+  const open = calls.flatMap(openRequests);
+  const expiries = open.flatMap(({ expiresAt }) => (expiresAt === null ? [] : [Date.parse(expiresAt)]));
+  return {
+    why: `Waiting for ${[...new Set(open.map(({ kind }) => kind))].join(' and ')}`,
+    ...(expiries.length > 0 && { forMs: Math.max(Math.min(...expiries) - Date.now(), 1) }),
+  };
+}

@@ -1,0 +1,91 @@
+import type { AgentId, InputOf, OutputOf, SubmissionOptions } from '../../shared/agents/agent-types.js';
+import type { Config } from '../../shared/config/config.js';
+import type { RequestKind, RequestView } from '../../shared/requests/request.js';
+import type { TranscriptEntry } from '../../shared/runs/transcript.js';
+import type { Settlement } from '../../shared/submissions/settlement.js';
+import type { Receipt, SubmissionView } from '../../shared/submissions/submission.js';
+import type { ThreadEvent } from '../../shared/trace/events.js';
+import type { ThreadView } from '../../store/threads/list-threads.js';
+import type { AgentView } from '../routes/agents.js';
+import { liveMethods } from './live-methods.js';
+import { subagentMethods } from './subagent-methods.js';
+import { traceMethods } from './trace-methods.js';
+import { createTransport, segment, type ClientOptions } from './transport.js';
+
+type Page = { after?: string; limit?: number };
+type Cancellable = { signal?: AbortSignal };
+
+const LONG_POLL_SECONDS = 25;
+
+/** The HTTP client. With `createClient<typeof config>`, each agent's input and output are typed. */
+export function createClient<C extends Config = Config>(options: ClientOptions) {
+  const call = createTransport(options);
+  const thread = (threadId: string) => `/v1/threads/${segment(threadId)}`;
+
+  /** It makes up an idempotency key if given none, so its own retries never submit twice. */
+  function submit<Id extends AgentId<C>>(
+    agent: Id,
+    input: InputOf<C, Id>,
+    how: SubmissionOptions & Cancellable = {},
+  ) {
+    const { threadId, idempotencyKey = crypto.randomUUID(), signal, ...rest } = how;
+    const headers = { 'idempotency-key': idempotencyKey };
+    return call<Receipt>(`${threadId === undefined ? '/v1' : thread(threadId)}/submissions`, {
+      body: { agent, input, ...rest },
+      headers,
+      signal,
+    });
+  }
+
+  /** Reads a Submission, waiting up to `wait` seconds for its Settlement. */
+  const submission = (id: string, { wait, signal }: { wait?: number } & Cancellable = {}) =>
+    call<SubmissionView>(`/v1/submissions/${segment(id)}`, { query: { wait }, signal });
+
+  /** Waits for a Submission's Settlement, however long that takes. */
+  async function settlement(id: string, { signal }: Cancellable = {}): Promise<Settlement> {
+    for (;;) {
+      const view = await submission(id, { wait: LONG_POLL_SECONDS, signal });
+      if (view.settlement) return view.settlement;
+    }
+  }
+
+  return {
+    ...traceMethods(call, options),
+    ...subagentMethods(call, options),
+    ...liveMethods(call, options),
+    submit,
+    submission,
+    settlement,
+    /** Submits, and waits for the Settlement. */
+    async run<Id extends AgentId<C>>(
+      agent: Id,
+      input: InputOf<C, Id>,
+      how: SubmissionOptions & Cancellable = {},
+    ) {
+      const receipt = await submit(agent, input, how);
+      return {
+        ...receipt,
+        ...((await settlement(receipt.submissionId, how)) as Settlement<OutputOf<C, Id>>),
+      };
+    },
+    abort: (id: string) => call<SubmissionView>(`/v1/submissions/${segment(id)}/abort`, { body: {} }),
+    agents: () => call<{ agents: AgentView[]; models: string[] }>('/v1/agents'),
+    threads: (query: Page & { agent?: string } = {}) =>
+      call<{ threads: ThreadView[]; next: string | null }>('/v1/threads', { query }),
+    thread: (threadId: string) => call<ThreadView>(thread(threadId)),
+    submissions: (threadId: string, query: Page = {}) =>
+      call<{ submissions: SubmissionView[]; next: string | null }>(`${thread(threadId)}/submissions`, {
+        query,
+      }),
+    events: (threadId: string, query: { after?: number; limit?: number } = {}) =>
+      call<{ events: ThreadEvent[]; next: number }>(`${thread(threadId)}/events`, { query }),
+    transcript: (threadId: string) => call<{ entries: TranscriptEntry[] }>(`${thread(threadId)}/transcript`),
+    requests: (query: Page & { threadId?: string; kind?: RequestKind } = {}) =>
+      call<{ requests: RequestView[]; next: string | null }>('/v1/requests', { query }),
+    request: (id: string) => call<RequestView>(`/v1/requests/${segment(id)}`),
+    respond: (id: string, payload: unknown) =>
+      call<RequestView>(`/v1/requests/${segment(id)}/response`, { body: { payload } }),
+  };
+}
+
+export type Client<C extends Config = Config> = ReturnType<typeof createClient<C>>;

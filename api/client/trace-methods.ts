@@ -1,0 +1,3 @@
+import type { ClientOptions, Transport } from './transport.js';
+
+export const traceMethods = (_call: Transport, _options: ClientOptions) => ({});

@@ -1,0 +1,26 @@
+import { once } from 'node:events';
+import type { Response } from 'express';
+
+const KEEP_ALIVE_MS = 15_000;
+
+/** Starts a reply of server-sent events. `send` waits for a slow client, so nothing piles up in memory. */
+export function openEventStream(response: Response, signal: AbortSignal) {
+  response.writeHead(200, {
+    'content-type': 'text/event-stream',
+    'cache-control': 'no-store',
+    'x-accel-buffering': 'no',
+  });
+  response.write(': open\n\n');
+  const keepAlive = setInterval(() => response.write(': keep-alive\n\n'), KEEP_ALIVE_MS);
+  response.on('close', () => clearInterval(keepAlive));
+  return {
+    async send(id: string | number, data: unknown): Promise<void> {
+      if (!response.write(`id: ${id}\ndata: ${JSON.stringify(data)}\n\n`))
+        await once(response, 'drain', { signal }).catch(() => undefined);
+    },
+    end(): void {
+      clearInterval(keepAlive);
+      response.end();
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import { STATUS_CODES } from 'node:http';
+import type { ErrorRequestHandler } from 'express';
+import { messageOf, PerdureError, type ErrorCode } from '../../shared/errors.js';
+import type { Logger } from '../../shared/logger.js';
+import { clip } from '../../shared/text.js';
+
+const STATUS: Record<ErrorCode, number> = {
+  invalid_input: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  not_found: 404,
+  conflict: 409,
+  too_large: 413,
+  rate_limited: 429,
+  invalid_config: 500,
+  unavailable: 503,
+};
+
+function asRefusal(error: unknown): { status: number; refusal: PerdureError } | undefined {
+  const { name, status = 500, type } = Object(error) as { name?: string; status?: number; type?: string };
+  // By name, because a config may load its own copy of the class.
+  if (name === 'PerdureError')
+    return { status: STATUS[(error as PerdureError).code], refusal: error as PerdureError };
+  if (status >= 500) return;
+  // From Express or its body parser.
+  const why = clip(messageOf(error), 300);
+  const detail = type === 'entity.parse.failed' ? `The body is not valid JSON: ${why}` : why;
+  return { status, refusal: new PerdureError(status === 413 ? 'too_large' : 'invalid_input', detail) };
+}
+
+/** Answers every error with an RFC 9457 problem document. An unexpected one's text goes to the log alone. */
+export const problems =
+  (logger: Logger): ErrorRequestHandler =>
+  (error: unknown, request, response, next) => {
+    const known = asRefusal(error);
+    if (!known)
+      logger.error({ path: request.path, error: (Object(error) as Error).stack }, 'A request failed');
+    if (response.headersSent) return next(error);
+    const { status, refusal } = known ?? {
+      status: 503,
+      refusal: new PerdureError(
+        'unavailable',
+        'The request could not be served. Send it again, with the same Idempotency-Key',
+      ),
+    };
+    const { code, message: detail, fields } = refusal;
+    response
+      .status(status)
+      .type('application/problem+json')
+      .json({
+        type: 'about:blank',
+        title: STATUS_CODES[status],
+        status,
+        code,
+        detail,
+        ...(fields.length > 0 && { errors: fields }),
+      });
+  };

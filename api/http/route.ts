@@ -1,0 +1,62 @@
+import type { Request, Response } from 'express';
+import { z } from 'zod';
+import type { Caller } from '../../shared/identity.js';
+import type { Backend } from '../../store/backend.js';
+
+export interface RouteCall<Params, Query, Body> extends Backend {
+  caller: Caller;
+  params: Params;
+  query: Query;
+  body: Body;
+  request: Request;
+  response: Response;
+  /** Fires when the client leaves or the server stops. */
+  signal: AbortSignal;
+}
+
+/** One zod schema for each part gives the handler's types, the validation and the route's description. */
+export interface Route<
+  Params extends z.ZodType = z.ZodType,
+  Query extends z.ZodType = z.ZodType,
+  Body extends z.ZodType = z.ZodType,
+  Reply extends z.ZodType = z.ZodType,
+> {
+  method: 'get' | 'post' | 'put' | 'patch' | 'delete';
+  /** With parameters in braces: `/v1/submissions/{id}`. */
+  path: string;
+  summary: string;
+  /** Default 200. */
+  status?: number;
+  params?: Params;
+  query?: Query;
+  body?: Body;
+  reply: Reply;
+  /** Returns the reply, or nothing if it has written the response itself. */
+  handle(
+    call: RouteCall<z.output<Params>, z.output<Query>, z.output<Body>>,
+  ): Promise<z.input<Reply> | undefined>;
+}
+
+export const defineRoute = <
+  Params extends z.ZodType,
+  Query extends z.ZodType,
+  Body extends z.ZodType,
+  Reply extends z.ZodType,
+>(
+  route: Route<Params, Query, Body, Reply>,
+): Route => route;
+
+const MAX_PAGE = 1000;
+
+/** A page's size. Asking for more than the most gives the most. */
+export const pageSize = (fallback: number) =>
+  z.coerce
+    .number()
+    .int()
+    .min(1)
+    .default(fallback)
+    .transform((limit) => Math.min(limit, MAX_PAGE));
+
+/** The `after` for the page that follows a full one. */
+export const nextAfter = (page: { id: string }[], limit: number): string | null =>
+  page[limit - 1]?.id ?? null;

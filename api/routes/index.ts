@@ -1,0 +1,22 @@
+import type { Route } from '../http/route.js';
+import { agentRoutes } from './agents.js';
+import { chatRoutes } from './chat.js';
+import { consoleRoutes } from './console.js';
+import { liveRoutes } from './live.js';
+import { requestRoutes } from './requests.js';
+import { subagentRoutes } from './subagents.js';
+import { submissionRoutes } from './submissions.js';
+import { threadRoutes } from './threads.js';
+import { traceRoutes } from './trace.js';
+
+export const ROUTES: Route[] = [
+  submissionRoutes,
+  threadRoutes,
+  requestRoutes,
+  agentRoutes,
+  traceRoutes,
+  subagentRoutes,
+  liveRoutes,
+  chatRoutes,
+  consoleRoutes,
+].flat();

@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import { Key } from '../../shared/identity.js';
+import { JsonValue } from '../../shared/json.js';
+import { RequestKind, RequestStatus, RequestView } from '../../shared/requests/request.js';
+import { getRequest, listRequests, requestView } from '../../store/requests/request-rows.js';
+import { respond } from '../../store/requests/respond.js';
+import { defineRoute, nextAfter, pageSize } from '../http/route.js';
+
+const ById = z.object({ id: Key });
+
+export const requestRoutes = [
+  defineRoute({
+    method: 'get',
+    path: '/v1/requests',
+    summary: 'List open Requests, oldest first',
+    query: z.object({
+      threadId: Key.optional(),
+      kind: RequestKind.optional(),
+      status: RequestStatus.optional(),
+      after: Key.optional(),
+      limit: pageSize(1000),
+    }),
+    reply: z.object({ requests: z.array(RequestView), next: z.string().nullable() }),
+    async handle({ store, caller, query }) {
+      const requests = await listRequests(store.db, caller.tenant, query);
+      return { requests, next: nextAfter(requests, query.limit) };
+    },
+  }),
+  defineRoute({
+    method: 'get',
+    path: '/v1/requests/{id}',
+    summary: 'Read a Request, with who answered it and when',
+    params: ById,
+    reply: RequestView,
+    handle: async ({ store, caller, params }) =>
+      requestView(await getRequest(store.db, caller.tenant, params.id)),
+  }),
+  defineRoute({
+    method: 'post',
+    path: '/v1/requests/{id}/response',
+    summary: 'Answer a Request',
+    params: ById,
+    body: z.strictObject({ payload: JsonValue }),
+    reply: RequestView,
+    handle: ({ store, registry, caller, params, body }) =>
+      respond(store, registry, { ...caller, requestId: params.id, payload: body.payload }),
+  }),
+];

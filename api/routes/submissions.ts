@@ -1,0 +1,73 @@
+import { z } from 'zod';
+import { Key } from '../../shared/identity.js';
+import { Receipt, SubmissionBody, SubmissionView } from '../../shared/submissions/submission.js';
+import { abort } from '../../store/submissions/abort.js';
+import { submit } from '../../store/submissions/admit.js';
+import { readSubmission, waitForSubmission } from '../../store/submissions/view.js';
+import { defineRoute, type RouteCall } from '../http/route.js';
+
+/** A longer `wait` is cut to this many seconds. */
+const MAX_WAIT_SECONDS = 300;
+
+const ById = z.object({ id: Key });
+
+async function accept(
+  { store, registry, caller, body, request, response }: RouteCall<unknown, unknown, unknown>,
+  threadId?: string,
+) {
+  const idempotencyKey = request.get('idempotency-key');
+  const receipt = await submit(store, registry, body, { ...caller, threadId, idempotencyKey });
+  response.location(`${request.baseUrl}/v1/submissions/${receipt.submissionId}`);
+  return receipt;
+}
+
+export const submissionRoutes = [
+  defineRoute({
+    method: 'post',
+    path: '/v1/threads/{threadId}/submissions',
+    summary: 'Submit work to a Thread, opening it on first use',
+    status: 202,
+    params: z.object({ threadId: Key }),
+    body: SubmissionBody,
+    reply: Receipt,
+    handle: (call) => accept(call, call.params.threadId),
+  }),
+  defineRoute({
+    method: 'post',
+    path: '/v1/submissions',
+    summary: 'Submit work to a new Thread',
+    status: 202,
+    body: SubmissionBody,
+    reply: Receipt,
+    handle: (call) => accept(call),
+  }),
+  defineRoute({
+    method: 'get',
+    path: '/v1/submissions/{id}',
+    summary: 'Read a Submission, waiting up to `wait` seconds for its Settlement',
+    params: ById,
+    query: z.object({ wait: z.coerce.number().min(0).default(0) }),
+    reply: SubmissionView,
+    async handle({ store, caller: { tenant }, params, query, signal }) {
+      const run = { tenant, runId: params.id };
+      if (query.wait === 0) return readSubmission(store, run);
+      const timeUp = new AbortController();
+      const timer = setTimeout(() => timeUp.abort(), Math.min(query.wait, MAX_WAIT_SECONDS) * 1000);
+      return waitForSubmission(store, run, { signal: AbortSignal.any([signal, timeUp.signal]) }).finally(() =>
+        clearTimeout(timer),
+      );
+    },
+  }),
+  defineRoute({
+    method: 'post',
+    path: '/v1/submissions/{id}/abort',
+    summary: 'Abort a Submission',
+    status: 202,
+    params: ById,
+    reply: SubmissionView,
+    async handle({ store, caller: { tenant, principal }, params }) {
+      await abort(store, { tenant, runId: params.id }, principal.id);
+      return readSubmission(store, { tenant, runId: params.id });
+    },
+  }),
+];

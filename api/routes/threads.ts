@@ -1,0 +1,111 @@
+import { z } from 'zod';
+import { parseInput } from '../../shared/errors.js';
+import { Key } from '../../shared/identity.js';
+import { TranscriptEntry, transcriptOf } from '../../shared/runs/transcript.js';
+import { SubmissionView } from '../../shared/submissions/submission.js';
+import { AnyEvent } from '../../shared/trace/events.js';
+import { withoutImages } from '../../shared/trace/without-images.js';
+import { getSubmission, selectSubmissions } from '../../store/submissions/ledger.js';
+import { viewOf } from '../../store/submissions/view.js';
+import { listThreads, threadView, ThreadView } from '../../store/threads/list-threads.js';
+import { getThread, readEvents, type ThreadRef } from '../../store/threads/thread-log.js';
+import { openEventStream } from '../http/event-stream.js';
+import { defineRoute, nextAfter, pageSize, type RouteCall } from '../http/route.js';
+
+export const ByThread = z.object({ threadId: Key });
+
+// Offsets are 32-bit integers in the database.
+const Offset = z.coerce.number().int().min(0).max(2_000_000_000);
+const EVENTS_PER_READ = 200;
+
+export const threadOf = ({
+  caller,
+  params,
+}: RouteCall<{ threadId: string }, unknown, unknown>): ThreadRef => ({
+  tenant: caller.tenant,
+  threadId: params.threadId,
+});
+
+/** Follows the log for as long as the client stays. The Thread need not be open yet. */
+async function streamEvents(
+  call: RouteCall<{ threadId: string }, { after: number }, unknown>,
+): Promise<undefined> {
+  const { store, request, response, signal } = call;
+  let after = parseInput(Offset, request.get('last-event-id') ?? call.query.after, 'Last-Event-ID');
+  const stream = openEventStream(response, signal);
+  while (!signal.aborted) {
+    const events = await readEvents(store.db, threadOf(call), { after, limit: EVENTS_PER_READ });
+    for (const event of events) await stream.send(event.offset, withoutImages(event));
+    after = events.at(-1)?.offset ?? after;
+    if (events.length < EVENTS_PER_READ) await store.watcher.waitPast(threadOf(call), after, signal);
+  }
+  stream.end();
+}
+
+export const threadRoutes = [
+  defineRoute({
+    method: 'get',
+    path: '/v1/threads',
+    summary: 'List Threads, newest first',
+    query: z.object({ agent: Key.optional(), after: Key.optional(), limit: pageSize(100) }),
+    reply: z.object({ threads: z.array(ThreadView), next: z.string().nullable() }),
+    async handle({ store, caller, query }) {
+      const threads = await listThreads(store.db, caller.tenant, query);
+      return { threads, next: nextAfter(threads, query.limit) };
+    },
+  }),
+  defineRoute({
+    method: 'get',
+    path: '/v1/threads/{threadId}',
+    summary: 'Read a Thread',
+    params: ByThread,
+    reply: ThreadView,
+    handle: async (call) => threadView(await getThread(call.store.db, threadOf(call))),
+  }),
+  defineRoute({
+    method: 'get',
+    path: '/v1/threads/{threadId}/submissions',
+    summary: "List a Thread's Submissions, oldest first",
+    params: ByThread,
+    query: z.object({ after: Key.optional(), limit: pageSize(100) }),
+    reply: z.object({ submissions: z.array(SubmissionView), next: z.string().nullable() }),
+    async handle(call) {
+      const { db } = call.store;
+      const { after, limit } = call.query;
+      const { laneHolder, tenant } = await getThread(db, threadOf(call));
+      const from = after === undefined ? 0 : (await getSubmission(db, { tenant, runId: after })).position;
+      const rows = await selectSubmissions(db, threadOf(call))
+        .where('position', '>', from)
+        .limit(limit)
+        .execute();
+      return { submissions: rows.map((row) => viewOf(row, laneHolder)), next: nextAfter(rows, limit) };
+    },
+  }),
+  defineRoute({
+    method: 'get',
+    path: '/v1/threads/{threadId}/events',
+    summary: 'Read the Thread Log after an offset, or follow it as server-sent events',
+    params: ByThread,
+    query: z.object({ after: Offset.default(0), limit: pageSize(1000) }),
+    reply: z.object({ events: z.array(AnyEvent), next: z.int() }),
+    async handle(call) {
+      if (call.request.accepts(['json', 'text/event-stream']) === 'text/event-stream')
+        return streamEvents(call);
+      const { after, limit } = call.query;
+      await getThread(call.store.db, threadOf(call));
+      const events = await readEvents(call.store.db, threadOf(call), { after, limit });
+      return { events: events.map(withoutImages), next: events.at(-1)?.offset ?? after };
+    },
+  }),
+  defineRoute({
+    method: 'get',
+    path: '/v1/threads/{threadId}/transcript',
+    summary: 'Read the conversation, each call with its result',
+    params: ByThread,
+    reply: z.object({ entries: z.array(TranscriptEntry) }),
+    async handle(call) {
+      await getThread(call.store.db, threadOf(call));
+      return { entries: transcriptOf(await readEvents(call.store.db, threadOf(call))) };
+    },
+  }),
+];

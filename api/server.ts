@@ -1,0 +1,58 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import express from 'express';
+import { messageOf, PerdureError } from '../shared/errors.js';
+import type { Backend } from '../store/backend.js';
+import { isLoopback } from './http/local-only.js';
+import { problems } from './http/problems.js';
+import { createRouter, notFound } from './router.js';
+
+export interface ListenOptions {
+  /** Default 3000; 0 for any free one. */
+  port?: number;
+  /** Default `127.0.0.1`. Any other than loopback needs an authenticator. */
+  host?: string;
+}
+
+export interface RunningApi {
+  url: string;
+  /** Ends long polls and streams, and lets other requests finish. */
+  stop(): Promise<void>;
+}
+
+const STOP_GRACE_MS = 5000;
+
+export async function startApi(
+  backend: Backend,
+  { port = 3000, host = '127.0.0.1' }: ListenOptions = {},
+): Promise<RunningApi> {
+  if (!isLoopback(host))
+    throw new PerdureError(
+      'invalid_config',
+      `With no authenticator configured, the API listens on loopback only, not on ${host}`,
+    );
+  const stopping = new AbortController();
+  const app = express().disable('x-powered-by').disable('etag');
+  app.use(createRouter(backend, stopping.signal), notFound, problems(backend.logger));
+  // Longer than clients and load balancers keep an idle connection, or they would reuse one as it closes.
+  const server = createServer({ keepAliveTimeout: 75_000 }, app).listen(port, host);
+  await once(server, 'listening').catch((cause: unknown) => {
+    const taken = (cause as { code?: string }).code === 'EADDRINUSE';
+    const why = taken
+      ? `Port ${port} is already in use. Choose another with --port`
+      : `Cannot listen on ${host}:${port}: ${messageOf(cause)}`;
+    throw new PerdureError('unavailable', why, { cause });
+  });
+  return {
+    url: `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    async stop() {
+      stopping.abort();
+      const closeIdle = setInterval(() => server.closeIdleConnections(), 20);
+      const closeAll = setTimeout(() => server.closeAllConnections(), STOP_GRACE_MS);
+      await new Promise((resolve) => server.close(resolve));
+      clearInterval(closeIdle);
+      clearTimeout(closeAll);
+    },
+  };
+}

@@ -1,0 +1,45 @@
+import type { LanguageModel } from 'ai';
+import type { AgentEntry } from '../agents/agent.js';
+import type { Price } from '../policy/prices.js';
+import type { ToolContext } from '../tools/tool.js';
+import type { FrontDoorOptions } from './front-door.js';
+
+/** Decides one Tool Call. `true` allows it; `false`, or a reason for the model to read, refuses it. */
+export type Authorize = (
+  call: { tool: string; input: unknown },
+  ctx: ToolContext,
+) => boolean | string | Promise<boolean | string>;
+
+/** Temporal's `PayloadCodec`. */
+export interface PayloadCodec {
+  encode(payloads: never[]): Promise<unknown[]>;
+  decode(payloads: never[]): Promise<unknown[]>;
+}
+
+export interface TemporalOptions {
+  /** Default: `PERDURE_TASK_QUEUE`, else a name that belongs to the database, so that deployments never mix. */
+  taskQueue?: string;
+  /** Encrypts or compresses what enters history. */
+  payloadCodecs?: PayloadCodec[];
+  /** `false` keeps all text of conversations out of history. Default `true`: the first 80 characters. */
+  previews?: boolean;
+}
+
+export interface Config<Agents extends AgentEntry = AgentEntry> extends FrontDoorOptions {
+  agents: readonly Agents[];
+  /** Default: from `OPENAI_API_KEY`, `OPENAI_BASE_URL` and `PERDURE_MODEL`. */
+  model?: LanguageModel;
+  /** Asked when a model has used up its retries. */
+  fallbackModel?: LanguageModel;
+  /** Models that a Submission may choose by name. */
+  models?: Record<string, LanguageModel>;
+  /** By model id. */
+  prices?: Record<string, Price>;
+  /** Runs for every Tool Call before its batch starts, and again after any wait. */
+  authorize?: Authorize;
+  /** Stamped on every event. Default: a digest of the agents' version declarations. */
+  version?: string;
+  temporal?: TemporalOptions;
+}
+
+export const defineConfig = <Agents extends AgentEntry>(config: Config<Agents>): Config<Agents> => config;

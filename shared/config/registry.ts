@@ -1,0 +1,86 @@
+import type { LanguageModel } from 'ai';
+import { z } from 'zod';
+import type { AgentEntry } from '../agents/agent.js';
+import { aModel, modelIdOf, resolveAgent, type ResolvedAgent } from '../agents/resolve-agent.js';
+import { messageOf, PerdureError } from '../errors.js';
+import { digestOf } from '../hash.js';
+import { Key } from '../identity.js';
+import { Price } from '../policy/prices.js';
+import { aFunction, checked, configError } from './checks.js';
+import type { Authorize, Config, PayloadCodec } from './config.js';
+import { FRONT_DOOR_SHAPE } from './front-door.js';
+
+const asMap = <Value>(record: Record<string, Value>) => new Map(Object.entries(record));
+
+const ConfigShape = z.strictObject({
+  agents: z
+    .array(z.custom<AgentEntry>((entry) => Object(entry) === entry, 'Expected an agent made by defineAgent'))
+    .min(1, 'List at least one agent'),
+  model: aModel.optional(),
+  fallbackModel: aModel.optional(),
+  models: z.record(Key, aModel).default({}).transform(asMap),
+  prices: z.record(z.string(), Price).default({}).transform(asMap),
+  authorize: aFunction<Authorize>().optional(),
+  version: Key.optional(),
+  ...FRONT_DOOR_SHAPE,
+  temporal: z
+    .strictObject({
+      taskQueue: Key.optional(),
+      payloadCodecs: z.array(z.custom<PayloadCodec>((codec) => 'encode' in Object(codec))).default([]),
+      previews: z.boolean().default(true),
+    })
+    .prefault({}),
+});
+
+/** A config that has been checked. */
+export interface Registry extends Omit<z.output<typeof ConfigShape>, 'agents'> {
+  agents: ReadonlyMap<string, ResolvedAgent>;
+  version: string;
+}
+
+/** Checks a config, and reports the mistakes of all its agents at once. */
+export function resolveConfig(config: Config): Registry {
+  const { agents: entries, ...rest } = checked('config', ConfigShape, config);
+  const agents = new Map<string, ResolvedAgent>();
+  const problems: string[] = [];
+  for (const entry of entries) {
+    try {
+      const agent = resolveAgent(entry);
+      if (agents.has(agent.id)) throw configError(`agent "${agent.id}"`, 'Two agents have this id');
+      agents.set(agent.id, agent);
+    } catch (error) {
+      problems.push(messageOf(error));
+    }
+  }
+  if (problems.length > 0) throw new PerdureError('invalid_config', problems.join('; '));
+  const version = rest.version ?? digestOf([...agents.values()].map((agent) => agent.digest)).slice(0, 12);
+  return { ...rest, agents, version };
+}
+
+/** The models to ask for a Submission, in order: its own, then the fallback. Empty if its own is missing. */
+export function modelsFor(registry: Registry, agent: ResolvedAgent, name: string | null): LanguageModel[] {
+  const first = name === null ? (agent.model ?? registry.model) : registry.models.get(name);
+  const fallback = agent.fallbackModel ?? registry.fallbackModel;
+  return first ? [first, ...(fallback ? [fallback] : [])] : [];
+}
+
+/** Readies a registry for running agents. An API process needs no models, and skips this. */
+export function withModels(registry: Registry, environmentModel: () => LanguageModel | undefined): Registry {
+  const needsDefault = [...registry.agents.values()].some((agent) => !agent.model);
+  const ready = { ...registry, model: registry.model ?? (needsDefault ? environmentModel() : undefined) };
+  for (const agent of ready.agents.values()) {
+    const own = modelsFor(ready, agent, null);
+    if (own.length === 0)
+      throw configError(
+        `agent "${agent.id}"`,
+        'It has no model. Set OPENAI_API_KEY or OPENAI_BASE_URL, give the config a `model`, or use bindAgent',
+      );
+    const unpriced = [...own, ...ready.models.values()].map(modelIdOf).find((id) => !ready.prices.has(id));
+    if (agent.policy.costBudgetMicrousd && unpriced !== undefined)
+      throw configError(
+        `agent "${agent.id}"`,
+        `It has a costBudgetMicrousd, but the config's \`prices\` has no entry for the model "${unpriced}"`,
+      );
+  }
+  return ready;
+}

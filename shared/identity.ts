@@ -1,0 +1,34 @@
+import { randomBytes } from 'node:crypto';
+import { z } from 'zod';
+import type { JsonObject } from './json.js';
+
+/** Who acts. It comes from the server's authenticator, never from a model. It is stored, so it holds no secrets. */
+export interface Principal {
+  id: string;
+  roles?: string[];
+  claims?: JsonObject;
+}
+
+export interface Caller {
+  tenant: string;
+  principal: Principal;
+}
+
+/** The caller wherever no authenticator is configured. */
+export const LOCAL_CALLER: Caller = { tenant: 'default', principal: { id: 'local' } };
+
+/** A key that a caller picks, such as a Thread id. It is bounded because Temporal indexes it. */
+export const Key = z
+  .string()
+  .min(1, 'Must not be empty')
+  .max(200, 'Must be at most 200 characters')
+  .regex(/^[^\p{Cc}\p{Cs}]*$/u, 'Must not hold control characters');
+
+/** The name of a tool, an agent or a model: what every provider accepts as a function name. */
+export const Name = z.string().regex(/^[\w-]{1,64}$/, 'Must be 1 to 64 letters, digits, "_" or "-"');
+
+/** A new id. Ids made later sort later, which keeps indexes compact. */
+export const newId = (prefix: string): string =>
+  `${prefix}_${Date.now().toString(36)}${randomBytes(8).toString('hex')}`;
+
+export const now = (): string => new Date().toISOString();

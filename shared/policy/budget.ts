@@ -1,0 +1,59 @@
+import type { RunState } from '../runs/run-state.js';
+import type { BudgetDimension } from '../submissions/settlement.js';
+import type { Policy } from './policy.js';
+
+const reached = (used: number, limit: number | undefined) => limit !== undefined && used >= limit;
+
+/** The limit that leaves no room for another Turn, if any. Those that fail the Run come first. */
+export function spentDimension({ usage, activeMs }: RunState, policy: Policy): BudgetDimension | null {
+  if (reached(usage.costMicrousd, policy.costBudgetMicrousd)) return 'cost';
+  if (reached(activeMs, policy.maxDuration)) return 'duration';
+  if (reached(usage.totalTokens + policy.completionReserveTokens, policy.tokenBudget)) return 'tokens';
+  if (reached(usage.turns, policy.maxTurns)) return 'turns';
+  return null;
+}
+
+/** The limit that running the open Tool Batch would pass, if any. A batch needs a Turn to read its results. */
+export function passedByBatch(run: RunState, policy: Policy): BudgetDimension | null {
+  const spent = spentDimension(run, policy);
+  if (spent && !landsSoftly(spent)) return spent;
+  if (run.failuresInARow >= policy.maxConsecutiveFailures) return 'failures';
+  if (run.usage.toolCalls + run.calls.length > policy.maxToolCalls) return 'toolCalls';
+  return run.exhausted ?? spent;
+}
+
+/** Whether running out of this earns a grace Turn, unless the policy says `fail`. */
+export const landsSoftly = (dimension: BudgetDimension): boolean =>
+  dimension === 'turns' || dimension === 'toolCalls' || dimension === 'tokens';
+
+export const hasRoomForInput = (run: RunState, policy: Policy): boolean =>
+  !run.exhausted && !spentDimension(run, policy);
+
+export function describeLimit(dimension: BudgetDimension, policy: Policy): string {
+  return {
+    turns: `${policy.maxTurns} Turns (maxTurns)`,
+    toolCalls: `${policy.maxToolCalls} Tool Calls (maxToolCalls)`,
+    tokens: `${policy.tokenBudget} tokens (tokenBudget)`,
+    duration: `${policy.maxDuration / 1000} s of active time (maxDuration)`,
+    cost: `${policy.costBudgetMicrousd} micro-USD (costBudgetMicrousd)`,
+    failures: `${policy.maxConsecutiveFailures} failed Tool Calls in a row (maxConsecutiveFailures)`,
+  }[dimension];
+}
+
+/** The limits that the Run Status Message shows, as recorded in `configured`. */
+export type StatusLimits = Pick<Policy, 'maxTurns' | 'maxToolCalls' | 'tokenBudget' | 'maxDuration'>;
+
+/** Built from recorded values alone, so that a rebuilt request has the same hash. */
+export function runStatusMessage(
+  { usage, activeMs, lastPromptTokens }: RunState,
+  limits: StatusLimits,
+): string {
+  const facts = [
+    `turn ${usage.turns + 1} of ${limits.maxTurns}`,
+    `tool calls ${usage.toolCalls} of ${limits.maxToolCalls}`,
+    `tokens ${usage.totalTokens}${limits.tokenBudget ? ` of ${limits.tokenBudget}` : ''}`,
+    `last context ${lastPromptTokens} tokens`,
+    `elapsed ${Math.round(activeMs / 1000)} of ${Math.round(limits.maxDuration / 1000)} s`,
+  ];
+  return `Run status: ${facts.join(', ')}.`;
+}

@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import { jsonSchemaOf } from '../config/checks.js';
+import { sha256 } from '../hash.js';
+import { JsonRecord, JsonValue } from '../json.js';
+
+export const RequestKind = z.enum(['approval', 'clarification', 'unknown_outcome']);
+export type RequestKind = z.infer<typeof RequestKind>;
+
+export const ApprovalAnswer = z.strictObject({
+  approved: z.boolean(),
+  reason: z.string().max(4000).optional().describe('Shown to the model when the call is denied.'),
+});
+export type ApprovalAnswer = z.infer<typeof ApprovalAnswer>;
+
+export const OutcomeAnswer = z.strictObject({
+  resolution: z.enum(['completed', 'never_happened', 'retry', 'abort']),
+  result: JsonValue.optional().describe('With `completed`: what the tool would have returned.'),
+});
+export type OutcomeAnswer = z.infer<typeof OutcomeAnswer>;
+
+export const EXPECTS_APPROVAL = jsonSchemaOf('approval', ApprovalAnswer);
+export const EXPECTS_RESOLUTION = jsonSchemaOf('resolution', OutcomeAnswer);
+
+/** `withdrawn`: its Run settled first. That never happens to an Unknown Outcome. */
+export const RequestStatus = z.enum(['open', 'answered', 'expired', 'withdrawn']);
+export type RequestStatus = z.infer<typeof RequestStatus>;
+
+export const RequestView = z.object({
+  id: z.string(),
+  kind: RequestKind,
+  status: RequestStatus,
+  about: z.string(),
+  /** The JSON Schema of the answer. */
+  expects: JsonRecord,
+  threadId: z.string(),
+  submissionId: z.string(),
+  callId: z.string(),
+  tool: z.string(),
+  arguments: JsonRecord,
+  openedAt: z.string(),
+  expiresAt: z.string().optional(),
+  /** For an Unknown Outcome: `retry` and `never_happened` take effect no sooner, as the old try may still act. */
+  notBefore: z.string().optional(),
+  /** `by` is null when the runtime itself found the answer. */
+  response: z.object({ payload: JsonValue, by: z.string().nullable(), at: z.string() }).optional(),
+  /** What the old try reported after it had been given up on. */
+  evidence: z.array(JsonValue).optional(),
+});
+export type RequestView = z.infer<typeof RequestView>;
+
+/** An id belongs to one question of one call, so an old answer can never land on a newer call. */
+export const requestIdOf = (callId: string, question: string): string =>
+  `req_${sha256(`${callId}/${question}`).slice(0, 24)}`;

@@ -1,0 +1,112 @@
+import type { Json } from '../json.js';
+import type { EventOf, ThreadEvent, ToolCall } from '../trace/events.js';
+
+/** What the log says of one piece of work: a call's handler, or one of its Steps. */
+export interface WorkState {
+  intent: { seq: number; deadline: number | null; kind: string } | null;
+  result: EventOf<'effect_result'> | null;
+  /** Tries that threw or timed out. */
+  failures: number;
+  /** Tries whose worker was lost. */
+  losses: number;
+  /** The activity attempt of the latest failure or loss. */
+  failedAttempt: number;
+}
+
+export interface RequestState {
+  id: string;
+  kind: string;
+  expiresAt: string | null;
+  argumentsDigest?: string;
+  /** Null while it is open. `expired` when the runtime closed it unanswered. */
+  response: { payload: Json; expired: boolean } | null;
+}
+
+/** One call of the open Tool Batch. */
+export interface CallState extends ToolCall, WorkState {
+  stream: string;
+  /** The tool's contract when the model asked, or null if there was no such tool. */
+  contract: string | null;
+  /** How many `retry` resolutions it has had. */
+  generation: number;
+  requests: RequestState[];
+  /** Keyed by `stepKey`. */
+  steps: Record<string, WorkState>;
+  progressEvents: number;
+}
+
+export const NO_WORK: WorkState = { intent: null, result: null, failures: 0, losses: 0, failedAttempt: 0 };
+
+export const SLEEP = 'sleep';
+export const WORKER_LOST = 'worker_lost';
+
+// Prefixed, so that a Step may be named `constructor`.
+const stepKey = (name: string) => `$${name}`;
+
+export const workOf = (call: CallState, step: string | null): WorkState =>
+  step === null ? call : (call.steps[stepKey(step)] ?? NO_WORK);
+
+export const openRequests = (call: CallState): RequestState[] =>
+  call.result ? [] : call.requests.filter((request) => !request.response);
+
+export const hasStarted = (call: CallState): boolean =>
+  call.intent !== null || Object.keys(call.steps).length > 0;
+
+/** Whether the call may have changed the world in a way that the log does not confirm. */
+export function isUncertain(call: CallState): boolean {
+  if (call.result) return false;
+  const steps = Object.values(call.steps);
+  if (steps.length === 0) return call.intent !== null;
+  return steps.some(({ intent, result }) => intent && !result && intent.kind !== SLEEP);
+}
+
+export const finishedSteps = (call: CallState): string[] =>
+  Object.values(call.steps).flatMap(({ intent, result }) =>
+    result?.step && result.error === null && intent?.kind !== SLEEP ? [result.step] : [],
+  );
+
+function updateWork(call: CallState, step: string | null, change: Partial<WorkState>): CallState {
+  if (step === null) return { ...call, ...change };
+  return { ...call, steps: { ...call.steps, [stepKey(step)]: { ...workOf(call, step), ...change } } };
+}
+
+/** `retry` starts a new generation: whatever is not known to have succeeded runs again. */
+function retry(call: CallState): CallState {
+  const steps = Object.entries(call.steps).filter(([, step]) => step.result?.error === null);
+  return { ...call, ...NO_WORK, generation: call.generation + 1, steps: Object.fromEntries(steps) };
+}
+
+export function applyToCall(call: CallState, event: ThreadEvent): CallState {
+  switch (event.type) {
+    case 'effect_intent':
+      return updateWork(call, event.step, {
+        intent: { seq: event.seq, deadline: event.deadline, kind: event.kind },
+      });
+    case 'effect_result':
+      return updateWork(call, event.step, { result: event });
+    case 'failure': {
+      const { failures, losses } = workOf(call, event.step);
+      const count = event.code === WORKER_LOST ? { losses: losses + 1 } : { failures: failures + 1 };
+      return updateWork(call, event.step, { ...count, failedAttempt: event.attempt ?? 0 });
+    }
+    case 'progress':
+      return { ...call, progressEvents: call.progressEvents + 1 };
+    case 'request': {
+      const { requestId, kind, expiresAt, argumentsDigest } = event;
+      const request = { id: requestId ?? '', kind, expiresAt, argumentsDigest, response: null };
+      return { ...call, requests: [...call.requests, request] };
+    }
+    case 'input': {
+      const asked = call.requests.find(({ id }) => id === event.requestId);
+      const isOutcome = asked?.kind === 'unknown_outcome';
+      const response = { payload: event.payload, expired: event.actor === 'system' && !isOutcome };
+      const requests = call.requests.map((request) =>
+        request === asked ? { ...request, response } : request,
+      );
+      const retried = isOutcome && (event.payload as { resolution: string }).resolution === 'retry';
+      return retried ? retry({ ...call, requests }) : { ...call, requests };
+    }
+    default:
+      return call;
+  }
+}

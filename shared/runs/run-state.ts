@@ -1,0 +1,129 @@
+import { addUsage, NO_USAGE, type BudgetDimension, type RunUsage } from '../submissions/settlement.js';
+import { ROOT, type EventOf, type ThreadEvent } from '../trace/events.js';
+import { applyToCall, NO_WORK, type CallState } from './call-state.js';
+
+/** What the log says of one unsettled Run. Every counter is derived here, so all of them survive recovery. */
+export interface RunState {
+  /**
+   * `asking`: the model is to be called. `calling`: a Tool Batch is open. `answered`: the model would stop.
+   */
+  phase: 'asking' | 'calling' | 'answered';
+  /** How many root events it has. Its next root batch takes this as its id, so racing writers collide. */
+  position: number;
+  /** The `seq` of its latest root event, after which a new stream forks. */
+  seq: number;
+  setup: EventOf<'configured'> | null;
+  /** The latest model output. */
+  reply: EventOf<'model_output'> | null;
+  /** The open Tool Batch. */
+  calls: CallState[];
+  usage: RunUsage;
+  activeMs: number;
+  lastPromptTokens: number;
+  failuresInARow: number;
+  /** The codes of the model failures since the last reply. */
+  modelFailures: string[];
+  /** The kinds of the notices since the last input. */
+  notices: string[];
+  /** Once set, the next Turn is the grace Turn. */
+  exhausted: BudgetDimension | null;
+  graceSpent: boolean;
+}
+
+export const newRun = (setup: RunState['setup']): RunState => ({
+  phase: 'asking',
+  position: 0,
+  seq: 0,
+  setup,
+  reply: null,
+  calls: [],
+  usage: NO_USAGE,
+  activeMs: 0,
+  lastPromptTokens: 0,
+  failuresInARow: 0,
+  modelFailures: [],
+  notices: [],
+  exhausted: null,
+  graceSpent: false,
+});
+
+export const callIdOf = (runId: string, turn: number, index: number): string => `${runId}.${turn}.${index}`;
+
+function openBatch(reply: EventOf<'model_output'>): CallState[] {
+  const contracts = new Map(Object.entries(reply.contracts));
+  return reply.toolCalls.map((call, index) => ({
+    ...call,
+    ...NO_WORK,
+    // The model picks the name, and a stream's name has a grammar.
+    stream: `${ROOT}/${contracts.has(call.name) ? call.name : 'unknown'}#${index}@${reply.seq}`,
+    contract: contracts.get(call.name) ?? null,
+    generation: 0,
+    requests: [],
+    steps: {},
+    progressEvents: 0,
+  }));
+}
+
+function afterReply(run: RunState, reply: EventOf<'model_output'>): RunState {
+  const { usage, costMicrousd, providerCalls } = reply;
+  return {
+    ...run,
+    phase: reply.toolCalls.length > 0 ? 'calling' : 'answered',
+    reply,
+    calls: openBatch(reply),
+    usage: addUsage(run.usage, { ...usage, costMicrousd, turns: 1, toolCalls: providerCalls }),
+    activeMs: run.activeMs + reply.durationMs,
+    lastPromptTokens: usage?.promptTokens ?? run.lastPromptTokens,
+    modelFailures: [],
+    graceSpent: run.exhausted !== null,
+  };
+}
+
+const timeSpent = (call: CallState) =>
+  [call, ...Object.values(call.steps)].reduce((sum, { result }) => sum + (result?.durationMs ?? 0), 0);
+
+/** A batch's outputs commit together, so the first closes it. Its calls overlap: the longest is charged. */
+function closeBatch(run: RunState): RunState {
+  let { failuresInARow, usage } = run;
+  for (const { result } of run.calls) {
+    if (!result?.refused) failuresInARow = result?.error === null ? 0 : failuresInARow + 1;
+    if (result?.refused !== 'budget') usage = addUsage(usage, { toolCalls: 1 });
+    if (result?.usage) usage = addUsage(usage, result.usage);
+  }
+  const activeMs = run.activeMs + run.calls.reduce((longest, call) => Math.max(longest, timeSpent(call)), 0);
+  return { ...run, phase: 'asking', calls: [], failuresInARow, usage, activeMs };
+}
+
+function applyToRoot(run: RunState, event: ThreadEvent): RunState {
+  switch (event.type) {
+    case 'input':
+      return { ...run, phase: 'asking', notices: [] };
+    case 'configured':
+      return { ...run, setup: event };
+    case 'model_output':
+      return afterReply(run, event);
+    case 'tool_output':
+      return run.calls.length > 0 ? closeBatch(run) : run;
+    case 'notice':
+      return { ...run, phase: 'asking', notices: [...run.notices, event.kind] };
+    case 'compaction': {
+      const usage = addUsage(run.usage, { ...event.usage, costMicrousd: event.costMicrousd });
+      return { ...run, usage, activeMs: run.activeMs + event.durationMs };
+    }
+    case 'budget_exceeded':
+      return { ...run, exhausted: event.dimension };
+    default:
+      return run;
+  }
+}
+
+export function applyToRun(run: RunState, event: ThreadEvent): RunState {
+  if (event.stream === ROOT)
+    return { ...applyToRoot(run, event), position: run.position + 1, seq: event.seq };
+  if (event.type === 'failure' && event.callId === null)
+    return { ...run, modelFailures: [...run.modelFailures, event.code ?? ''] };
+  return {
+    ...run,
+    calls: run.calls.map((call) => (call.stream === event.stream ? applyToCall(call, event) : call)),
+  };
+}

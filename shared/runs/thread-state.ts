@@ -1,0 +1,46 @@
+import { EMPTY_CONVERSATION, foldConversation, type Conversation } from '../conversation/conversation.js';
+import { builtIn, ROOT, type EventOf, type ThreadEvent } from '../trace/events.js';
+import { applyToRun, newRun, type RunState } from './run-state.js';
+
+/** The Projection that Runs work from. It is immutable plain JSON, so it can be cached and kept as a Checkpoint. */
+export interface ThreadState {
+  /** The offset of the last event folded in. */
+  offset: number;
+  /** The latest `configured`, which a new Run starts from. */
+  setup: EventOf<'configured'> | null;
+  /** The unsettled Runs, by Submission id. Only parking makes more than one. */
+  runs: Record<string, RunState>;
+  conversation: Conversation;
+}
+
+/** Raise it whenever a fold changes: Checkpoints of another version are then ignored and rebuilt. */
+export const THREAD_STATE_VERSION = 1;
+
+export const EMPTY_THREAD: ThreadState = {
+  offset: 0,
+  setup: null,
+  runs: {},
+  conversation: EMPTY_CONVERSATION,
+};
+
+export const settlementIn = (event: ThreadEvent) => ('settlement' in event ? event.settlement : null);
+
+export function foldThread(state: ThreadState, events: ThreadEvent[]): ThreadState {
+  let { offset, setup } = state;
+  const runs = new Map(Object.entries(state.runs));
+  for (const event of events.map(builtIn)) {
+    offset = event.offset;
+    if (event.type === 'configured') setup = event;
+    if (event.runId === null) continue;
+    const begins = event.type === 'input' && event.stream === ROOT;
+    const run = runs.get(event.runId) ?? (begins ? newRun(setup) : null);
+    if (settlementIn(event)) runs.delete(event.runId);
+    else if (run) runs.set(event.runId, applyToRun(run, event));
+  }
+  return {
+    offset,
+    setup,
+    runs: Object.fromEntries(runs),
+    conversation: foldConversation(state.conversation, events),
+  };
+}

@@ -1,0 +1,135 @@
+import { z } from 'zod';
+import { projectInput } from '../agents/agent-io.js';
+import type { ResolvedAgent } from '../agents/resolve-agent.js';
+import type { Registry } from '../config/registry.js';
+import { fieldErrors, invalidInput, parseInput, PerdureError } from '../errors.js';
+import { digestOf } from '../hash.js';
+import { Key, newId, type Caller } from '../identity.js';
+import { asText, isTooDeep, JsonValue, MAX_JSON_DEPTH, type Json } from '../json.js';
+import type { Provenance } from '../subagents/provenance.js';
+import { clip, preview, quoted } from '../text.js';
+import { Settlement } from './settlement.js';
+
+export const Delivery = z.enum(['queue', 'steer', 'follow_up']);
+export type Delivery = z.infer<typeof Delivery>;
+
+export const SubmissionBody = z.strictObject({
+  agent: z.string(),
+  input: JsonValue,
+  delivery: Delivery.nullish(),
+  /** One of the config's `models`. */
+  model: z.string().nullish(),
+});
+export type SubmissionBody = z.input<typeof SubmissionBody>;
+
+export const Receipt = z.object({ submissionId: z.string(), threadId: z.string(), acceptedAt: z.string() });
+export type Receipt = z.infer<typeof Receipt>;
+
+export const SubmissionStatus = z.enum([
+  'queued',
+  'running',
+  'waiting',
+  'parked',
+  'joining',
+  'joined',
+  'settled',
+]);
+export type SubmissionStatus = z.infer<typeof SubmissionStatus>;
+
+export const SubmissionView = Receipt.extend({
+  agent: z.string(),
+  status: SubmissionStatus,
+  /** The workflow that runs it: for joined work, its host's. */
+  workflowId: z.string(),
+  /** For queued work, the Submission that holds the Thread's lane. */
+  blockedBy: z.string().optional(),
+  /** The digest of the agent's version declarations at admission. */
+  registrationDigest: z.string(),
+  settledAt: z.string().optional(),
+  settlement: Settlement.optional(),
+});
+export type SubmissionView<Output = Json> = Omit<z.infer<typeof SubmissionView>, 'settlement'> & {
+  settlement?: Settlement<Output>;
+};
+
+/** A checked Submission, as plain JSON: the frozen envelope that every path into a Thread goes through. */
+export interface Admission extends Caller {
+  threadId: string;
+  agentId: string;
+  input: Json;
+  delivery: Delivery;
+  model: string | null;
+  idempotencyKey: string | null;
+  bodyDigest: string;
+  registrationDigest: string;
+  /** One line for the Temporal Web UI. */
+  summary: string;
+  from?: Provenance;
+}
+
+export interface SubmitOptions extends Caller {
+  /** Default: a new Thread. */
+  threadId?: string;
+  idempotencyKey?: string;
+}
+
+export function findAgent(registry: Registry, id: string): ResolvedAgent {
+  const agent = registry.agents.get(id);
+  if (agent) return agent;
+  const message = `There is no agent ${JSON.stringify(clip(id, 80))}. The agents are ${quoted(registry.agents.keys())}`;
+  throw new PerdureError('not_found', message, { fields: [{ field: 'agent', message }] });
+}
+
+export async function parseAgentInput(agent: ResolvedAgent, input: Json): Promise<unknown> {
+  const parsed = await agent.input.safeParseAsync(input);
+  if (!parsed.success) throw invalidInput(fieldErrors(parsed.error, 'input'));
+  return parsed.data;
+}
+
+function summaryOf(agent: ResolvedAgent, input: Json, parsed: unknown): string {
+  try {
+    return preview(projectInput(agent, parsed) ?? asText(input));
+  } catch {
+    return ''; // The Run reports a projection that throws.
+  }
+}
+
+// A retry that names no Thread must find the Thread that the first try opened.
+const threadFor = ({ tenant, principal, idempotencyKey }: SubmitOptions) =>
+  idempotencyKey === undefined
+    ? newId('thr')
+    : `thr_${digestOf([tenant, principal.id, idempotencyKey]).slice(0, 24)}`;
+
+/** The part of an Admission that says which request it is. It does not depend on the config. */
+export function identify(body: unknown, options: SubmitOptions) {
+  const { agent, input, delivery, model } = parseInput(SubmissionBody, body);
+  if (isTooDeep(input))
+    throw invalidInput([{ field: 'input', message: `Nested more than ${MAX_JSON_DEPTH} deep` }]);
+  const request = { agentId: agent, input, delivery: delivery ?? 'queue', model: model ?? null };
+  return {
+    ...request,
+    tenant: options.tenant,
+    principal: options.principal,
+    idempotencyKey: parseInput(Key.optional(), options.idempotencyKey, 'Idempotency-Key') ?? null,
+    threadId: parseInput(Key, options.threadId ?? threadFor(options), 'threadId'),
+    bodyDigest: digestOf(request),
+  };
+}
+
+/** Checks an identified request against the config. */
+export async function prepareAdmission(
+  registry: Registry,
+  request: ReturnType<typeof identify>,
+  agent = findAgent(registry, request.agentId),
+): Promise<Admission> {
+  if (request.model !== null && !registry.models.has(request.model)) {
+    const choice =
+      registry.models.size > 0 ? `Choose from ${quoted(registry.models.keys())}` : 'The config names none';
+    throw invalidInput([
+      { field: 'model', message: `There is no model ${JSON.stringify(clip(request.model, 80))}. ${choice}` },
+    ]);
+  }
+  const parsed = await parseAgentInput(agent, request.input);
+  const summary = registry.temporal.previews ? summaryOf(agent, request.input, parsed) : '';
+  return { ...request, registrationDigest: agent.digest, summary };
+}

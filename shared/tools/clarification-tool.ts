@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import type { Duration } from '../duration.js';
+import { defineTool } from './tool.js';
+
+export interface ClarificationOptions<Answer> {
+  /** Default `ask_user`. */
+  name?: string;
+  description?: string;
+  /** What an answer must be. Default: text. */
+  answer?: z.ZodType<Answer>;
+  expiresIn?: Duration;
+}
+
+/** A tool with which the model asks a person a question. The Run waits for the answer. */
+export function clarificationTool<Answer = string>(options: ClarificationOptions<Answer> = {}) {
+  const answer = options.answer ?? (z.string() as z.ZodType as z.ZodType<Answer>);
+  return defineTool({
+    name: options.name ?? 'ask_user',
+    description: options.description ?? 'Ask the user a question that you cannot go on without, and wait.',
+    input: z.object({ question: z.string().min(1) }),
+    execution: 'durable',
+    run: ({ question }, ctx) =>
+      ctx.ask('question', { about: question, answer, expiresIn: options.expiresIn }),
+  });
+}

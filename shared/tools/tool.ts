@@ -1,0 +1,140 @@
+import type { z } from 'zod';
+import type { Duration } from '../duration.js';
+import type { Caller } from '../identity.js';
+import type { RetryOptions } from '../policy/retry-policy.js';
+
+/** What is known of the Run wherever your code is called. */
+export interface RunContext extends Caller {
+  agentId: string;
+  threadId: string;
+  submissionId: string;
+}
+
+export interface ToolContext<Services = unknown> extends RunContext {
+  callId: string;
+  /** The same on every try of this call, and on no other call. Pass it to the system that you act on. */
+  idempotencyKey: string;
+  /** Fires when the Run is aborted or the time-out passes. */
+  signal: AbortSignal;
+  /** What the Registration's `attempt` hook returned. */
+  services: Services;
+  /** Records a `progress` event. The model does not see it. */
+  progress: (data: unknown) => void;
+}
+
+export interface StepOptions {
+  /** Default: the tool's `retry`, else 3 tries. */
+  retry?: RetryOptions;
+  /** Default: the tool's `timeout`. */
+  timeout?: Duration;
+}
+
+export interface StepContext {
+  /** The same on every try of this Step, and on no other. */
+  idempotencyKey: string;
+  signal: AbortSignal;
+}
+
+export interface Question<Answer> {
+  /** What a person is asked. */
+  about: string;
+  answer: z.ZodType<Answer>;
+  /** Unanswered for this long, `ask` rejects. Default: never. */
+  expiresIn?: Duration;
+}
+
+export interface DurableToolContext<Services = unknown> extends ToolContext<Services> {
+  /** Runs `work` at least once and records its result, as JSON, exactly once. A name is used once in a call. */
+  step: <Result>(
+    name: string,
+    work: (step: StepContext) => Result | Promise<Result>,
+    options?: StepOptions,
+  ) => Promise<Result>;
+  /** Waits on a Temporal timer, holding no worker. */
+  sleep: (duration: Duration) => Promise<void>;
+  /** Opens a clarification Request and waits for its answer, holding no worker. */
+  ask: <Answer>(name: string, question: Question<Answer>) => Promise<Answer>;
+}
+
+export type Execution = 'readonly' | 'idempotent' | 'ordinary' | 'durable';
+
+/** What became of an effect whose outcome was unknown. */
+export type Resolution<Result = unknown> =
+  { resolution: 'completed'; result?: Result } | { resolution: 'never_happened' | 'retry' | 'abort' };
+
+type Hook<Input, Services, Result> = (input: Input, ctx: ToolContext<Services>) => Result | Promise<Result>;
+
+export interface ApprovalOptions<Input, Services> {
+  /** Which calls need approval. Default: all. */
+  when?: Hook<Input, Services, boolean>;
+  /** What the approver is asked. Default: the tool's name and arguments. */
+  about?: (input: Input) => string;
+  /** Unanswered for this long, the call is denied. Default: never. */
+  expiresIn?: Duration;
+  /** `false` keeps the principal who submitted the work from approving it. */
+  byRequester?: boolean;
+}
+
+interface CommonOptions<Schema extends z.ZodType, Result, Services> {
+  name: string;
+  description: string;
+  input: Schema;
+  /** Checks what `run` returns. */
+  output?: z.ZodType<NoInfer<Result>>;
+  /** Change it when calls that are pending under the old code must not run under the new. Default `"1"`. */
+  version?: string;
+  approval?:
+    boolean | Hook<z.output<Schema>, Services, boolean> | ApprovalOptions<z.output<Schema>, Services>;
+  /** For one try of the handler, or of a Step. Default 60 s. */
+  timeout?: Duration;
+  /** Also retries what the handler throws. Without it only time-outs are, 3 times. Not for ordinary tools. */
+  retry?: RetryOptions;
+  /** What a thrown error means: `report` it to the model (default), `fail` the Run, or an `unknown` outcome. */
+  onError?: 'report' | 'fail' | 'unknown';
+  /** Calls of this tool with equal keys, anywhere in a tenant, have one effect between them. */
+  businessKey?: Hook<z.output<Schema>, Services, string>;
+  /** Finds out what became of a call whose outcome is unknown. Return nothing to leave it to a person. */
+  reconcile?: Hook<z.output<Schema>, Services, Resolution<NoInfer<Result>> | undefined>;
+}
+
+export interface ToolOptions<Schema extends z.ZodType, Result, Services> extends CommonOptions<
+  Schema,
+  Result,
+  Services
+> {
+  /** Default `ordinary`: never run twice. */
+  execution?: Exclude<Execution, 'durable'>;
+  run: Hook<z.output<Schema>, Services, Result>;
+}
+
+export interface DurableToolOptions<Schema extends z.ZodType, Result, Services> extends CommonOptions<
+  Schema,
+  Result,
+  Services
+> {
+  execution: 'durable';
+  run: (input: z.output<Schema>, ctx: DurableToolContext<Services>) => Result | Promise<Result>;
+}
+
+export interface Tool<Input = unknown, Result = unknown, Services = unknown> {
+  readonly kind: 'tool';
+  readonly name: string;
+  /** Carries types only; it is never set. */
+  readonly types?: { input: Input; result: Result; needs: (services: Services) => void };
+}
+
+export type AnyTool = Tool<unknown, unknown, never>;
+
+export function defineTool<Schema extends z.ZodType, Result, Services = unknown>(
+  options: DurableToolOptions<Schema, Result, Services> | ToolOptions<Schema, Result, Services>,
+): Tool<z.output<Schema>, Result, Services> {
+  return Object.freeze({ ...options, kind: 'tool' });
+}
+
+/** Thrown by a handler or a Step: a definite refusal. It is never retried, and is never an Unknown Outcome. */
+export class ToolError extends Error {
+  override readonly name = 'ToolError';
+}
+
+// By name, because a config may load its own copy of this module.
+export const isToolError = (error: unknown): boolean => (Object(error) as Error).name === 'ToolError';

@@ -1,0 +1,36 @@
+import type { JsonObject } from '../json.js';
+import type { AnyTool, RunContext } from './tool.js';
+
+export interface AttemptContext extends RunContext {
+  /** Fires when the Attempt is cancelled. */
+  signal: AbortSignal;
+  /** Runs `cleanup` when the Attempt ends, last registered first. */
+  defer: (cleanup: () => unknown) => void;
+}
+
+/** A tool that the provider runs itself, such as `openai.tools.webSearch()`. */
+export interface ProviderTool {
+  readonly kind: 'provider-tool';
+  readonly name: string;
+  readonly id: string;
+  readonly args: JsonObject;
+}
+
+export interface Toolkit<Tools extends AnyTool = AnyTool> {
+  readonly kind: 'toolkit';
+  readonly name: string;
+  /** A function is called in every Attempt that needs the tools. */
+  readonly tools: readonly Tools[] | ((ctx: AttemptContext) => readonly Tools[] | Promise<readonly Tools[]>);
+}
+
+export type ToolEntry = AnyTool | Toolkit | ProviderTool;
+
+export function defineToolkit<Tools extends AnyTool>(options: Omit<Toolkit<Tools>, 'kind'>): Toolkit<Tools> {
+  return Object.freeze({ ...options, kind: 'toolkit' });
+}
+
+/** Offers the model a tool of its provider's own. Its calls are recorded and counted; no handler runs. */
+export function providerTool(name: string, tool: object): ProviderTool {
+  const { id, args = {} } = tool as { id: string; args?: JsonObject };
+  return Object.freeze({ kind: 'provider-tool', name, id, args });
+}

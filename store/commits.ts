@@ -1,0 +1,45 @@
+import { channel } from 'node:diagnostics_channel';
+
+/** The name of every transaction that Runs depend on. Each has a failpoint before and after its commit. */
+export const RUN_COMMITS = [
+  'admit',
+  'outbox_claim',
+  'outbox_done',
+  'restart',
+  'begin_run',
+  'model_failure',
+  'model_output',
+  'configure',
+  'notice',
+  'compaction',
+  'budget_exceeded',
+  'gate',
+  'hold',
+  'intent',
+  'progress',
+  'try_failure',
+  'result',
+  'step_result',
+  'request',
+  'respond',
+  'apply_resolution',
+  'tool_outputs',
+  'join',
+  'abort',
+  'settle',
+  'checkpoint',
+] as const;
+
+/** A feature names its own transactions by augmenting this interface. */
+export interface CommitNames {
+  runs: (typeof RUN_COMMITS)[number];
+}
+export type CommitName = CommitNames[keyof CommitNames];
+
+export interface Failpoint {
+  commit: CommitName;
+  phase: 'before' | 'after';
+}
+
+/** Subscribers are called synchronously, so one that ends the process ends it exactly there. */
+export const failpoints = channel('perdure:commit');

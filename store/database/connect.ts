@@ -1,0 +1,30 @@
+import { fileURLToPath } from 'node:url';
+import { CamelCasePlugin, Kysely } from 'kysely';
+import { PerdureError } from '../../shared/errors.js';
+import { postgresDialect } from './postgres.js';
+import { sqliteDialect } from './sqlite.js';
+import type { Database, Tables } from './tables.js';
+
+export type Engine = 'sqlite' | 'postgres';
+
+export function engineOf(url: string): Engine {
+  if (url.startsWith('file:')) return 'sqlite';
+  if (/^postgres(ql)?:\/\//.test(url)) return 'postgres';
+  // The URL is not repeated: it may hold a password.
+  throw new PerdureError('invalid_config', 'The database URL must start with "file:" or "postgres://"');
+}
+
+/** Where a database is, without its credentials. */
+export function describeDatabase(url: string): string {
+  if (engineOf(url) === 'sqlite') return sqlitePath(url);
+  const parsed = URL.parse(url);
+  return parsed ? `postgres://${parsed.host}${parsed.pathname}` : 'the PostgreSQL URL';
+}
+
+const sqlitePath = (url: string) =>
+  url.startsWith('file:///') ? fileURLToPath(url) : url.replace(/^file:(\/\/)?/, '');
+
+export async function connect(url: string): Promise<Database> {
+  const dialect = await (engineOf(url) === 'sqlite' ? sqliteDialect(sqlitePath(url)) : postgresDialect(url));
+  return new Kysely<Tables>({ dialect, plugins: [new CamelCasePlugin({ maintainNestedObjectKeys: true })] });
+}

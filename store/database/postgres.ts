@@ -1,0 +1,18 @@
+import { PostgresDialect, type Dialect } from 'kysely';
+
+export async function postgresDialect(url: string): Promise<Dialect> {
+  const { default: pg } = await import('pg');
+  const pool = new pg.Pool({
+    connectionString: url,
+    max: Number(process.env.PERDURE_DATABASE_POOL) || 10,
+    connectionTimeoutMillis: 10_000,
+    keepAlive: true,
+    // A frozen process must not hold a Thread's row lock for good.
+    idle_in_transaction_session_timeout: 10_000,
+    application_name: 'perdure',
+  });
+  // A lost connection fails the query that uses it. Unheard, its event would also end the process.
+  pool.on('error', () => undefined);
+  pool.on('connect', (client) => client.on('error', () => undefined));
+  return new PostgresDialect({ pool });
+}

@@ -1,0 +1,44 @@
+import { mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import Sqlite from 'better-sqlite3';
+import { CompiledQuery, SqliteDialect, SqliteDriver, type DatabaseConnection, type Dialect } from 'kysely';
+import { LRUCache } from 'lru-cache';
+
+const LOCK_WAIT_MS = 30_000;
+
+/** SQLite waits for a lock by blocking the event loop, which would stop heartbeats. So the long wait is ours. */
+async function whenUnlocked<Result>(attempt: () => Result | Promise<Result>): Promise<Result> {
+  const giveUpAt = Date.now() + LOCK_WAIT_MS;
+  for (;;) {
+    try {
+      return await attempt();
+    } catch (error) {
+      const busy = String((error as { code?: string }).code).startsWith('SQLITE_BUSY');
+      if (!busy || Date.now() > giveUpAt) throw error;
+      await sleep(2);
+    }
+  }
+}
+
+class ImmediateDriver extends SqliteDriver {
+  // A deferred transaction that has read cannot wait for the write lock: it fails under two writers.
+  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
+    await whenUnlocked(() => connection.executeQuery(CompiledQuery.raw('begin immediate')));
+  }
+}
+
+export async function sqliteDialect(path: string): Promise<Dialect> {
+  if (path !== ':memory:') mkdirSync(dirname(path), { recursive: true });
+  const file = new Sqlite(path, { timeout: 100 });
+  await whenUnlocked(() => file.pragma('journal_mode = WAL'));
+  file.pragma('synchronous = FULL');
+  const statements = new LRUCache<string, Sqlite.Statement>({
+    max: 500,
+    memoMethod: (sql) => file.prepare(sql),
+  });
+  const config = {
+    database: { prepare: (sql: string) => statements.memo(sql), close: () => void file.close() },
+  };
+  return Object.assign(new SqliteDialect(config), { createDriver: () => new ImmediateDriver(config) });
+}

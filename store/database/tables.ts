@@ -1,0 +1,127 @@
+import type { Kysely } from 'kysely';
+import type { RequestKind, RequestStatus } from '../../shared/requests/request.js';
+import type { Delivery, SubmissionStatus } from '../../shared/submissions/submission.js';
+
+/**
+ * JSON is kept as text on both databases: `JSON.stringify` escapes NUL and lone surrogates, which `jsonb`
+ * refuses. Times are ISO 8601 text in UTC, which sorts.
+ */
+export type JsonText = string;
+
+export interface ThreadRow {
+  tenant: string;
+  id: string;
+  agentId: string;
+  /** The principal who opened it. */
+  ownerId: string;
+  /** The Thread whose inbox shows this one's Requests: itself, unless it is a descendant. */
+  rootId: string;
+  /** The Parent Link. */
+  parent: JsonText | null;
+  /** The Producer Epoch. It rises whenever the lane changes hands. */
+  epoch: number;
+  /** The Submission that holds the lane. */
+  laneHolder: string | null;
+  lastPosition: number;
+  lastOffset: number;
+  lastHash: string;
+  createdAt: string;
+  updatedAt: string;
+}
+
+export interface EventRow {
+  tenant: string;
+  threadId: string;
+  offset: number;
+  stream: string;
+  seq: number;
+  type: string;
+  batchId: string;
+  batchIndex: number;
+  schemaVersion: number;
+  /** The SHA-256 of the previous record's hash and this one's body. */
+  hash: string;
+  body: JsonText;
+}
+
+export interface SubmissionRow {
+  tenant: string;
+  id: string;
+  threadId: string;
+  /** Its place in the Thread's FIFO lane. */
+  position: number;
+  agentId: string;
+  principalId: string;
+  principal: JsonText;
+  delivery: Delivery;
+  model: string | null;
+  idempotencyKey: string | null;
+  bodyDigest: string;
+  registrationDigest: string;
+  summary: string;
+  status: SubmissionStatus;
+  /** The epoch under which it last held the lane. Null until its Run starts. */
+  epoch: number | null;
+  /** The Submission whose Run claimed it. */
+  hostId: string | null;
+  /** The abort intent: who asked. */
+  abortedBy: string | null;
+  acceptedAt: string;
+  settledAt: string | null;
+  /** For operators only: the stack and causes behind a failure. */
+  diagnostics: JsonText | null;
+  settlement: JsonText | null;
+}
+
+export interface RequestRow {
+  tenant: string;
+  id: string;
+  threadId: string;
+  rootId: string;
+  submissionId: string;
+  callId: string;
+  kind: RequestKind;
+  status: RequestStatus;
+  openedAt: string;
+  /** When the log took its response. An answered Unknown Outcome stays unclosed until its deadline. */
+  closedAt: string | null;
+  detail: JsonText;
+  response: JsonText | null;
+  evidence: JsonText | null;
+}
+
+export interface OutboxRow {
+  tenant: string;
+  id: string;
+  kind: string;
+  attempts: number;
+  dueAt: string;
+  message: JsonText;
+}
+
+export interface BusinessKeyRow {
+  tenant: string;
+  /** The digest of the tool's name and the key. */
+  id: string;
+  callId: string;
+  /** Until then, the call that holds the key may still be running. */
+  deadline: string;
+  result: JsonText | null;
+}
+
+/** A feature that brings tables of its own adds them by augmenting this interface. */
+export interface Tables {
+  meta: { name: string; value: string };
+  threads: ThreadRow;
+  events: EventRow;
+  submissions: SubmissionRow;
+  /** Apart from `submissions`, whose rows are rewritten as their status changes. */
+  inputs: { tenant: string; submissionId: string; threadId: string; body: JsonText };
+  requests: RequestRow;
+  outbox: OutboxRow;
+  businessKeys: BusinessKeyRow;
+  blobs: { tenant: string; threadId: string; id: string; body: JsonText };
+  checkpoints: { tenant: string; threadId: string; version: number; digest: string; body: JsonText };
+}
+
+export type Database = Kysely<Tables>;

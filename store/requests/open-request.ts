@@ -1,0 +1,104 @@
+import { now } from '../../shared/identity.js';
+import type { JsonObject } from '../../shared/json.js';
+import { EXPECTS_RESOLUTION, requestIdOf, type RequestKind } from '../../shared/requests/request.js';
+import { finishedSteps, SLEEP, type CallState } from '../../shared/runs/call-state.js';
+import { clip } from '../../shared/text.js';
+import type { SubmissionRow } from '../database/tables.js';
+import type { LockedThread } from '../threads/locked-thread.js';
+import { markKeyUncertain } from '../tools/business-keys.js';
+import { siteOf } from '../tools/call-results.js';
+import type { RequestDetail } from './request-rows.js';
+
+export interface NewRequest extends Pick<RequestDetail, 'notBefore' | 'barred'> {
+  /** Unique within the call. */
+  question: string;
+  kind: RequestKind;
+  about: string;
+  expects: JsonObject;
+  expiresInMs?: number;
+  argumentsDigest?: string;
+}
+
+const ABOUT_LIMIT = 4000;
+
+/** Opens a Request, in the log and in the inbox, unless the call has asked this question before. */
+export async function openRequest(
+  thread: LockedThread,
+  submission: SubmissionRow,
+  call: CallState,
+  request: NewRequest,
+) {
+  const { kind, expects, expiresInMs, argumentsDigest, notBefore, barred } = request;
+  const id = requestIdOf(call.id, request.question);
+  const about = clip(request.about, ABOUT_LIMIT);
+  const expiresAt = expiresInMs === undefined ? undefined : new Date(Date.now() + expiresInMs).toISOString();
+  const site = siteOf(submission, call);
+  const { inserted } = await thread.append({
+    id,
+    events: [{ type: 'request', ...site, requestId: id, kind, about, expects, expiresAt, argumentsDigest }],
+  });
+  if (!inserted) return;
+  const partlyDone = finishedSteps(call).length > 0;
+  const detail: RequestDetail = {
+    about,
+    expects,
+    tool: call.name,
+    arguments: call.arguments,
+    site,
+    expiresAt,
+    notBefore,
+    barred,
+    partlyDone,
+  };
+  await thread.db
+    .insertInto('requests')
+    .values({
+      ...thread.ref,
+      ...{ id, kind, rootId: thread.row.rootId, submissionId: submission.id, callId: call.id },
+      ...{ status: 'open', openedAt: now(), detail: JSON.stringify(detail) },
+    })
+    .execute();
+}
+
+export const describeCall = (call: CallState): string =>
+  `${call.name}(${clip(JSON.stringify(call.arguments), 1000)})`;
+
+export const outcomeQuestion = (generation: number): string => `outcome/${generation}`;
+
+/** The time until which a try that the log has not heard back from may still act. */
+export function deadlineOf(call: CallState): number {
+  const steps = Object.values(call.steps).filter(({ result }) => !result);
+  return Math.max(
+    0,
+    ...[call, ...steps].map(({ intent }) => (intent?.kind === SLEEP ? 0 : (intent?.deadline ?? 0))),
+  );
+}
+
+export async function openUnknownOutcome(
+  thread: LockedThread,
+  submission: SubmissionRow,
+  call: CallState,
+  cause: string,
+  deadline = deadlineOf(call),
+) {
+  await markKeyUncertain(thread, call.id);
+  await openRequest(thread, submission, call, {
+    question: outcomeQuestion(call.generation),
+    kind: 'unknown_outcome',
+    about: `Did ${describeCall(call)} take effect? ${cause}. Its idempotency key is ${call.id}.`,
+    expects: EXPECTS_RESOLUTION,
+    notBefore: deadline > Date.now() ? new Date(deadline).toISOString() : undefined,
+  });
+}
+
+/** Closes what a settling Run was still asking. Unknown Outcomes outlive it. */
+export async function withdrawRequests({ db, ref }: LockedThread, submissionId: string): Promise<void> {
+  await db
+    .updateTable('requests')
+    .set({ status: 'withdrawn', closedAt: now() })
+    .where('tenant', '=', ref.tenant)
+    .where('submissionId', '=', submissionId)
+    .where('status', '=', 'open')
+    .where('kind', '!=', 'unknown_outcome')
+    .execute();
+}

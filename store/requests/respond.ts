@@ -1,0 +1,86 @@
+import { z } from 'zod';
+import type { Registry } from '../../shared/config/registry.js';
+import { invalidInput, parseInput, PerdureError } from '../../shared/errors.js';
+import { now, type Caller } from '../../shared/identity.js';
+import { canonicalJson, isTooDeep, MAX_JSON_DEPTH, type Json } from '../../shared/json.js';
+import type { ApprovalAnswer, OutcomeAnswer, RequestView } from '../../shared/requests/request.js';
+import type { RequestRow } from '../database/tables.js';
+import { enqueue } from '../outbox/outbox.js';
+import type { Store } from '../store.js';
+import { abortIn } from '../submissions/abort.js';
+import { syncHold } from '../submissions/hold.js';
+import { runIn } from '../submissions/settle.js';
+import { withThread, type LockedThread } from '../threads/locked-thread.js';
+import { closeRequest, type Response } from './close-request.js';
+import { detailOf, getRequest, requestView, responseOf, updateRequest } from './request-rows.js';
+import { applyResolution } from './unknown-outcomes.js';
+
+const conflict = (message: string) => new PerdureError('conflict', message);
+
+/** Whether the Request still wants an answer. It does not if it has this very one. */
+function wantsAnswer(row: RequestRow, payload: Json): boolean {
+  const { expiresAt } = detailOf(row);
+  const earlier = responseOf(row);
+  if (row.status === 'withdrawn') throw conflict('This Request was withdrawn: its Run has settled');
+  if (row.status !== 'answered' && expiresAt && expiresAt <= now())
+    throw conflict(`This Request expired at ${expiresAt}`);
+  if (!earlier) return true;
+  if (canonicalJson(earlier.payload) === canonicalJson(payload)) return false;
+  throw conflict(
+    `This Request was answered differently, by ${earlier.by ?? "the tool's own late result"} at ${earlier.at}`,
+  );
+}
+
+async function resolveOutcome(
+  thread: LockedThread,
+  row: RequestRow,
+  response: Response & { by: string },
+  maxBytes?: number,
+) {
+  const { resolution } = response.payload as OutcomeAnswer;
+  // Aborting says nothing of the effect, so the Request stays open.
+  if (resolution === 'abort') return abortIn(thread, row.submissionId, response.by);
+  if (resolution === 'retry' && !(await runIn(thread, row.submissionId)))
+    throw conflict(
+      'Its Run has settled, so nothing can be retried. Resolve it as "completed" or "never_happened"',
+    );
+  const answered = { status: 'answered' as const, response: JSON.stringify(response) };
+  const { notBefore = '' } = detailOf(row);
+  if (resolution === 'completed' || notBefore <= now())
+    return applyResolution(thread, { ...row, ...answered }, maxBytes);
+  await updateRequest(thread, row.id, answered);
+  await enqueue(thread, 'apply_resolution', { tenant: row.tenant, requestId: row.id }, notBefore);
+}
+
+/** Answers a Request. The same answer twice is harmless; a different one is a conflict. */
+export async function respond(
+  store: Store,
+  registry: Registry,
+  { tenant, principal, requestId, payload }: Caller & { requestId: string; payload: Json },
+): Promise<RequestView> {
+  const asked = await getRequest(store.db, tenant, requestId);
+  const { expects, barred } = detailOf(asked);
+  if (isTooDeep(payload))
+    throw invalidInput([{ field: 'payload', message: `Nested more than ${MAX_JSON_DEPTH} deep` }]);
+  parseInput(z.fromJSONSchema(expects), payload, 'payload');
+  if (barred === principal.id && (payload as ApprovalAnswer).approved)
+    throw new PerdureError('forbidden', 'This call must be approved by someone other than its requester');
+
+  return withThread(store, 'respond', asked, async (thread) => {
+    const row = await getRequest(thread.db, tenant, requestId);
+    if (!wantsAnswer(row, payload)) return requestView(row);
+    const response = { payload, by: principal.id, at: now() };
+    if (row.kind === 'unknown_outcome') {
+      await resolveOutcome(
+        thread,
+        row,
+        response,
+        registry.agents.get(thread.row.agentId)?.policy.maxResultBytes,
+      );
+    } else {
+      await closeRequest(thread, row, response);
+      await syncHold(thread, row.submissionId);
+    }
+    return requestView(await getRequest(thread.db, tenant, requestId));
+  });
+}

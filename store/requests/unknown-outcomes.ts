@@ -1,0 +1,94 @@
+import { now } from '../../shared/identity.js';
+import { toJson } from '../../shared/json.js';
+import { Policy } from '../../shared/policy/policy.js';
+import { requestIdOf, type OutcomeAnswer } from '../../shared/requests/request.js';
+import type { RequestRow } from '../database/tables.js';
+import type { Store } from '../store.js';
+import { syncHold } from '../submissions/hold.js';
+import { runIn } from '../submissions/settle.js';
+import { withThread, type LockedThread } from '../threads/locked-thread.js';
+import { appendResult, type CallSite, type ResultDraft, type ResultOptions } from '../tools/call-results.js';
+import { closeRequest } from './close-request.js';
+import { outcomeQuestion } from './open-request.js';
+import {
+  detailOf,
+  evidenceOf,
+  getRequest,
+  responseOf,
+  selectRequests,
+  updateRequest,
+} from './request-rows.js';
+
+export const neverHappened = (partlyDone = false): [ResultDraft, ResultOptions] => [
+  {
+    error: partlyDone
+      ? 'The call was interrupted. Its earlier Steps took effect; the one under way is confirmed not to have.'
+      : 'The call was interrupted, and is confirmed to have had no effect.',
+  },
+  { keepsKey: partlyDone },
+];
+
+/** Makes a person's answer to an Unknown Outcome canonical, unless evidence has closed it first. */
+export async function applyResolution(
+  thread: LockedThread,
+  row: RequestRow,
+  maxBytes = Policy.parse({}).maxResultBytes,
+) {
+  const response = responseOf(row);
+  if (!response || row.closedAt !== null) return;
+  const { resolution, result = null } = response.payload as OutcomeAnswer;
+  const { site, partlyDone } = detailOf(row);
+  // The Run was aborted while `retry` waited for its deadline. Nothing will run, so nothing is known.
+  if (resolution === 'retry' && !(await runIn(thread, row.submissionId)))
+    return updateRequest(thread, row.id, { status: 'open', response: null });
+  await closeRequest(thread, row, response);
+  if (resolution === 'completed')
+    await appendResult(thread, site, { actor: 'user', data: result }, { maxBytes });
+  if (resolution === 'never_happened') {
+    const [draft, options] = neverHappened(partlyDone);
+    await appendResult(thread, site, { ...draft, actor: 'user' }, options);
+  }
+  await syncHold(thread, row.submissionId);
+}
+
+/** Handles the outbox message that falls due at the old try's deadline. */
+export async function applyDueResolution(
+  store: Store,
+  { tenant, requestId }: { tenant: string; requestId: string },
+) {
+  const row = await selectRequests(store.db, tenant).where('id', '=', requestId).executeTakeFirst();
+  if (!row) return;
+  await withThread(store, 'apply_resolution', row, async (thread) =>
+    applyResolution(thread, await getRequest(thread.db, tenant, requestId)),
+  );
+}
+
+/**
+ * Takes what a try reports after an Unknown Outcome was opened for it. The ledger always keeps it, and it is
+ * the call's result unless a resolution has taken effect. Returns false if no Unknown Outcome was opened.
+ */
+export async function acceptEvidence(
+  thread: LockedThread,
+  from: { site: CallSite; generation: number },
+  draft: ResultDraft,
+  options: ResultOptions,
+): Promise<boolean> {
+  const id = requestIdOf(from.site.callId, outcomeQuestion(from.generation));
+  const row = await selectRequests(thread.db, thread.ref.tenant).where('id', '=', id).executeTakeFirst();
+  if (!row) return false;
+  const { step, data, error } = draft;
+  const evidence = [...(evidenceOf(row) ?? []), toJson({ at: now(), step, data, error })];
+  await updateRequest(thread, id, { evidence: JSON.stringify(evidence) });
+  // One Step's result does not say how its whole call ended.
+  if (row.closedAt !== null || step) return true;
+  thread.producerEpoch = undefined;
+  const happened = options.keepsKey ?? !error;
+  await closeRequest(thread, row, {
+    payload: { resolution: happened ? 'completed' : 'never_happened' },
+    by: null,
+    at: now(),
+  });
+  await appendResult(thread, from.site, draft, options);
+  await syncHold(thread, row.submissionId);
+  return true;
+}

@@ -1,0 +1,78 @@
+import { EventEmitter } from 'node:events';
+import { messageOf, PerdureError } from '../shared/errors.js';
+import type { ThreadEvent } from '../shared/trace/events.js';
+import { failpoints, type CommitName, type Failpoint } from './commits.js';
+import { connect, describeDatabase, engineOf, type Engine } from './database/connect.js';
+import type { Database, OutboxRow } from './database/tables.js';
+import { migrate, type RuntimeKind } from './migrations/migrate.js';
+import type { LockedThread } from './threads/locked-thread.js';
+import { newStateCache } from './threads/thread-state.js';
+import { ThreadWatcher } from './threads/thread-watcher.js';
+
+export interface StoreOptions {
+  /** `file:<path>`, `file::memory:` or `postgres://…`. */
+  url: string;
+  /** Stamped on the events that this process writes. */
+  version?: string;
+  runtime?: RuntimeKind;
+}
+
+export interface Transaction {
+  store: Store;
+  /** The only way to the database until the transaction ends: on SQLite, `store.db` would wait for it. */
+  db: Database;
+  afterCommit(action: () => void): void;
+}
+
+/** The Thread Log, the Submission Ledger and the outbox, in one database. */
+export class Store {
+  readonly states = newStateCache();
+  readonly watcher: ThreadWatcher;
+  /** Each runs inside the transaction of every new batch, so what it enqueues commits with the batch. */
+  readonly appendHooks: ((thread: LockedThread, events: ThreadEvent[]) => Promise<void>)[] = [];
+  closed = false;
+  /** Tells this process's courier of outbox rows as they commit. */
+  readonly outbox = new EventEmitter<{ row: [OutboxRow] }>();
+
+  private constructor(
+    /** For reading. Every write goes through `write`. */
+    readonly db: Database,
+    readonly engine: Engine,
+    readonly id: string,
+    readonly version: string | null,
+  ) {
+    this.watcher = new ThreadWatcher(db);
+  }
+
+  static async open({ url, version, runtime = 'durable' }: StoreOptions): Promise<Store> {
+    const engine = engineOf(url);
+    let db: Database | undefined;
+    try {
+      db = await connect(url);
+      return new Store(db, engine, await migrate(db, engine, runtime), version ?? null);
+    } catch (cause) {
+      await db?.destroy();
+      if (cause instanceof PerdureError) throw cause;
+      const message = `Cannot open the database at ${describeDatabase(url)}: ${messageOf(cause)}`;
+      throw new PerdureError('unavailable', message, { cause });
+    }
+  }
+
+  async write<Result>(commit: CommitName, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    const actions: (() => void)[] = [];
+    const result = await this.db.transaction().execute(async (db) => {
+      const value = await work({ store: this, db, afterCommit: (action) => void actions.push(action) });
+      failpoints.publish({ commit, phase: 'before' } satisfies Failpoint);
+      return value;
+    });
+    failpoints.publish({ commit, phase: 'after' } satisfies Failpoint);
+    for (const action of actions) action();
+    return result;
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    this.watcher.close();
+    await this.db.destroy();
+  }
+}

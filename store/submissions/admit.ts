@@ -1,0 +1,108 @@
+import type { Registry } from '../../shared/config/registry.js';
+import { PerdureError } from '../../shared/errors.js';
+import { newId, now } from '../../shared/identity.js';
+import { identify, prepareAdmission } from '../../shared/submissions/submission.js';
+import type { Admission, Receipt, SubmitOptions } from '../../shared/submissions/submission.js';
+import type { Database, SubmissionRow, ThreadRow } from '../database/tables.js';
+import type { Store, Transaction } from '../store.js';
+import { LockedThread } from '../threads/locked-thread.js';
+import { fillLane } from './lane.js';
+import { selectSubmissions } from './ledger.js';
+
+export const receiptOf = ({ id, threadId, acceptedAt }: SubmissionRow): Receipt => ({
+  submissionId: id,
+  threadId,
+  acceptedAt,
+});
+
+/** The Receipt that this idempotency key already has. */
+async function earlierReceipt(db: Database, request: ReturnType<typeof identify>): Promise<Receipt | null> {
+  if (request.idempotencyKey === null) return null;
+  const earlier = await selectSubmissions(db, request)
+    .clearOrderBy()
+    .where('principalId', '=', request.principal.id)
+    .where('idempotencyKey', '=', request.idempotencyKey)
+    .executeTakeFirst();
+  if (earlier && earlier.bodyDigest !== request.bodyDigest) {
+    const message = `This key was used with another body, for Submission ${earlier.id}`;
+    throw new PerdureError('conflict', `Idempotency-Key: ${message}`, {
+      fields: [{ field: 'Idempotency-Key', message }],
+    });
+  }
+  return earlier ? receiptOf(earlier) : null;
+}
+
+export type NewThread = Pick<ThreadRow, 'tenant' | 'id' | 'agentId' | 'ownerId'> &
+  Partial<Pick<ThreadRow, 'rootId' | 'parent'>>;
+
+/** Locks a Thread, first opening it if it is new. */
+export async function openThread<Result>(
+  tx: Transaction,
+  fresh: NewThread,
+  work: (thread: LockedThread) => Promise<Result>,
+): Promise<Result> {
+  const at = now();
+  const empty = { epoch: 0, laneHolder: null, lastPosition: 0, lastOffset: 0, lastHash: '' };
+  await tx.db
+    .insertInto('threads')
+    .values({ rootId: fresh.id, parent: null, ...fresh, ...empty, createdAt: at, updatedAt: at })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  return LockedThread.hold(tx, { tenant: fresh.tenant, threadId: fresh.id }, async (thread) => {
+    if (thread.row.lastOffset === 0)
+      await thread.append({ id: 'opened', events: [{ type: 'opened', agent: fresh.agentId }] });
+    return work(thread);
+  });
+}
+
+/** Writes a Submission into a locked Thread, and starts its Run if the lane is free. */
+export async function admitInto(
+  thread: LockedThread,
+  admission: Admission,
+  id = newId('sub'),
+): Promise<Receipt> {
+  const earlier = await earlierReceipt(thread.db, admission);
+  if (earlier) return earlier;
+  if (thread.row.agentId !== admission.agentId) {
+    const message = `This Thread belongs to the agent "${thread.row.agentId}"`;
+    throw new PerdureError('conflict', `agent: ${message}`, { fields: [{ field: 'agent', message }] });
+  }
+  const { agentId, principal, delivery, model, idempotencyKey, bodyDigest, registrationDigest, summary } =
+    admission;
+  const row: SubmissionRow = {
+    ...thread.ref,
+    ...{ id, agentId, delivery, model, idempotencyKey, bodyDigest, registrationDigest, summary },
+    ...{ epoch: null, hostId: null, abortedBy: null, settledAt: null, diagnostics: null, settlement: null },
+    position: thread.row.lastPosition + 1,
+    principalId: principal.id,
+    principal: JSON.stringify(principal),
+    status: 'queued',
+    acceptedAt: now(),
+  };
+  const { input, from, attachments } = admission as Admission & { attachments?: unknown };
+  const body = JSON.stringify({ input, from, attachments });
+  await thread.db.insertInto('submissions').values(row).execute();
+  await thread.db
+    .insertInto('inputs')
+    .values({ ...thread.ref, submissionId: id, body })
+    .execute();
+  thread.update({ lastPosition: row.position });
+  await fillLane(thread);
+  return receiptOf(row);
+}
+
+/** The one way in. Once this commits, the Submission is owed a Settlement. */
+export function admit(store: Store, admission: Admission): Promise<Receipt> {
+  const { tenant, threadId, agentId, principal } = admission;
+  return store.write('admit', (tx) =>
+    openThread(tx, { tenant, id: threadId, agentId, ownerId: principal.id }, (thread) =>
+      admitInto(thread, admission),
+    ),
+  );
+}
+
+/** Checks and admits a caller's Submission. A repeat gets its Receipt even if the config has changed since. */
+export async function submit(store: Store, registry: Registry, body: unknown, options: SubmitOptions) {
+  const request = identify(body, options);
+  return (await earlierReceipt(store.db, request)) ?? admit(store, await prepareAdmission(registry, request));
+}

@@ -1,0 +1,53 @@
+import type { SubmissionRow } from '../database/tables.js';
+import { enqueue } from '../outbox/outbox.js';
+import type { Transaction } from '../store.js';
+import type { LockedThread } from '../threads/locked-thread.js';
+import { updateSubmission, withStatus } from './ledger.js';
+
+export const startRun = (tx: Transaction, { tenant, id, threadId, agentId, summary }: SubmissionRow) =>
+  enqueue(tx, 'start_run', { tenant, runId: id, threadId, agentId, summary });
+
+export const wakeRun = (thread: LockedThread, runId: string) =>
+  enqueue(thread, 'wake_run', { tenant: thread.ref.tenant, runId });
+
+/** Gives a free lane to the earliest queued Submission. A Run back from parking is earlier than all that never ran. */
+export async function fillLane(thread: LockedThread): Promise<void> {
+  if (thread.row.laneHolder !== null) return;
+  const next = await withStatus(thread.db, thread.ref, 'queued').limit(1).executeTakeFirst();
+  if (!next) return;
+  const epoch = thread.row.epoch + 1;
+  thread.update({ laneHolder: next.id, epoch });
+  await updateSubmission(thread, next.id, { status: 'running', epoch });
+  await (next.epoch === null ? startRun(thread, next) : wakeRun(thread, next.id));
+}
+
+/** Takes the lane from a Run that has settled or parked. Raising the epoch fences its remaining Attempts. */
+export async function leaveLane(thread: LockedThread, runId: string): Promise<void> {
+  if (thread.row.laneHolder !== runId) return;
+  // Input that the Run claimed but never appended becomes a Run of its own.
+  for (const { id } of await withStatus(thread.db, thread.ref, 'joining').execute())
+    await updateSubmission(thread, id, { status: 'queued', hostId: null });
+  thread.update({ laneHolder: null, epoch: thread.row.epoch + 1 });
+  await fillLane(thread);
+}
+
+/** The most input that one Turn takes in. The rest waits for the next. */
+const CLAIMS_PER_TURN = 100;
+
+/** Claims queued input for the Run that holds the lane. Input of another principal or model stays queued. */
+export async function claimInput(
+  thread: LockedThread,
+  host: SubmissionRow,
+  deliveries: SubmissionRow['delivery'][],
+) {
+  if (thread.row.lastPosition === host.position) return 0;
+  const claimed = await withStatus(thread.db, thread.ref, 'queued')
+    .where('delivery', 'in', deliveries)
+    .where('epoch', 'is', null)
+    .where('principalId', '=', host.principalId)
+    .where('model', host.model === null ? 'is' : '=', host.model)
+    .limit(CLAIMS_PER_TURN)
+    .execute();
+  for (const { id } of claimed) await updateSubmission(thread, id, { status: 'joining', hostId: host.id });
+  return claimed.length;
+}

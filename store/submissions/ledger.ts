@@ -1,0 +1,56 @@
+import { PerdureError } from '../../shared/errors.js';
+import type { RunRef } from '../../shared/runs/protocol.js';
+import type { Admission, SubmissionStatus } from '../../shared/submissions/submission.js';
+import { clip } from '../../shared/text.js';
+import type { Database, SubmissionRow } from '../database/tables.js';
+import type { LockedThread } from '../threads/locked-thread.js';
+import type { ThreadRef } from '../threads/thread-log.js';
+
+export async function getSubmission(db: Database, { tenant, runId }: RunRef): Promise<SubmissionRow> {
+  const row = await db
+    .selectFrom('submissions')
+    .selectAll()
+    .where('tenant', '=', tenant)
+    .where('id', '=', runId)
+    .executeTakeFirst();
+  if (!row) throw new PerdureError('not_found', `There is no Submission ${JSON.stringify(clip(runId, 200))}`);
+  return row;
+}
+
+/** A Submission of a locked Thread, as it is now. */
+export const submissionIn = (thread: LockedThread, runId: string): Promise<SubmissionRow> =>
+  getSubmission(thread.db, { tenant: thread.ref.tenant, runId });
+
+/** A Thread's Submissions in lane order. */
+export const selectSubmissions = (db: Database, { tenant, threadId }: ThreadRef) =>
+  db
+    .selectFrom('submissions')
+    .selectAll()
+    .where('tenant', '=', tenant)
+    .where('threadId', '=', threadId)
+    .orderBy('position');
+
+export const withStatus = (db: Database, ref: ThreadRef, status: SubmissionStatus) =>
+  selectSubmissions(db, ref).where('status', '=', status);
+
+export async function updateSubmission(thread: LockedThread, id: string, changes: Partial<SubmissionRow>) {
+  await thread.db
+    .updateTable('submissions')
+    .set(changes)
+    .where('tenant', '=', thread.ref.tenant)
+    .where('id', '=', id)
+    .execute();
+}
+
+/** The parts of an Admission that become its `input` event. */
+export type StoredInput = Pick<Admission, Extract<keyof Admission, 'input' | 'from' | 'attachments'>>;
+
+export async function readInput(db: Database, { tenant, id }: SubmissionRow): Promise<StoredInput> {
+  const { body } = await db
+    .selectFrom('inputs')
+    .select('body')
+    .where('tenant', '=', tenant)
+    .where('submissionId', '=', id)
+    .executeTakeFirstOrThrow();
+  return JSON.parse(body) as StoredInput;
+}

@@ -1,0 +1,47 @@
+import type { RunRef } from '../../shared/runs/protocol.js';
+import type { Settlement } from '../../shared/submissions/settlement.js';
+import type { SubmissionView } from '../../shared/submissions/submission.js';
+import type { SubmissionRow } from '../database/tables.js';
+import type { Store } from '../store.js';
+import { getThread } from '../threads/thread-log.js';
+import { receiptOf } from './admit.js';
+import { getSubmission } from './ledger.js';
+
+export const settlementOf = (row: SubmissionRow): Settlement | undefined =>
+  row.settlement === null ? undefined : (JSON.parse(row.settlement) as Settlement);
+
+export function viewOf(row: SubmissionRow, laneHolder: string | null): SubmissionView {
+  return {
+    ...receiptOf(row),
+    agent: row.agentId,
+    status: row.status,
+    workflowId: row.hostId ?? row.id,
+    registrationDigest: row.registrationDigest,
+    ...(row.status === 'queued' && laneHolder !== null && { blockedBy: laneHolder }),
+    ...(row.settledAt !== null && { settledAt: row.settledAt, settlement: settlementOf(row) }),
+  };
+}
+
+export interface WaitOptions {
+  /** Ends the wait. The Submission is then returned as it stands. */
+  signal?: AbortSignal;
+  /** Default: until it is settled. */
+  until?: (view: SubmissionView) => boolean;
+}
+
+/** Reads a Submission once `until` holds of it. */
+export async function waitForSubmission(store: Store, run: RunRef, options: WaitOptions = {}) {
+  const { signal, until = ({ status }) => status === 'settled' } = options;
+  const first = await getSubmission(store.db, run);
+  if (first.status === 'settled') return viewOf(first, null);
+  for (;;) {
+    // The Thread is read first: a change that the second read misses has then moved the log past it.
+    const { lastOffset, laneHolder } = await getThread(store.db, first);
+    const view = viewOf(await getSubmission(store.db, run), laneHolder);
+    if (until(view) || signal?.aborted) return view;
+    await store.watcher.waitPast(first, lastOffset, signal);
+  }
+}
+
+export const readSubmission = (store: Store, run: RunRef): Promise<SubmissionView> =>
+  waitForSubmission(store, run, { until: () => true });

@@ -1,0 +1,116 @@
+import { invalidInput, parseInput, PerdureError } from '../../shared/errors.js';
+import { newId, now, type Caller } from '../../shared/identity.js';
+import { builtIn, ROOT, type EventOf } from '../../shared/trace/events.js';
+import { ForkBody, type Fork } from '../../shared/trace/fork.js';
+import type { Database, ThreadRow } from '../database/tables.js';
+import type { Store } from '../store.js';
+import { LockedThread } from './locked-thread.js';
+import { decodeRecord, getThread, readEvents, readRecords, refOf, selectEvents } from './thread-log.js';
+
+declare module '../commits.js' {
+  interface CommitNames {
+    forks: 'fork';
+  }
+}
+
+/** An input and a reply each begin a batch, at a point where their Run has no call open. */
+async function checkBoundary(db: Database, source: ThreadRow, before: number): Promise<void> {
+  const [stored] =
+    before > source.lastOffset ? [] : await readEvents(db, refOf(source), { after: before - 1, limit: 1 });
+  const event = stored && builtIn(stored);
+  if (event?.stream === ROOT && (event.type === 'input' || event.type === 'model_output')) return;
+  const found = event
+    ? `The event there is a ${event.type} in ${event.stream}`
+    : `The log ends at ${source.lastOffset}`;
+  throw invalidInput([
+    { field: 'before', message: `Must be the offset of an input or a model_output in root. ${found}` },
+  ]);
+}
+
+/** Records keep their offsets and hashes, so every number, handle and request hash holds in the fork. */
+async function copyLog(db: Database, source: ThreadRow, { threadId, through }: Fork): Promise<void> {
+  const columns = [
+    'tenant',
+    'offset',
+    'stream',
+    'seq',
+    'type',
+    'batchId',
+    'batchIndex',
+    'schemaVersion',
+    'hash',
+    'body',
+  ] as const;
+  const events = selectEvents(db, refOf(source))
+    .select(columns)
+    .select((row) => row.val(threadId).as('threadId'))
+    .where('offset', '<=', through);
+  await db
+    .insertInto('events')
+    .columns([...columns, 'threadId'])
+    .expression(events)
+    .execute();
+  const blobs = db
+    .selectFrom('blobs')
+    .select((row) => ['tenant', 'id', 'body', row.val(threadId).as('threadId')])
+    .where('tenant', '=', source.tenant)
+    .where('threadId', '=', source.id);
+  await db.insertInto('blobs').columns(['tenant', 'id', 'body', 'threadId']).expression(blobs).execute();
+}
+
+/** The fork that an earlier request like this one made. */
+async function earlierFork(db: Database, caller: Caller, asked: Fork, isWhole: boolean): Promise<Fork> {
+  const ref = { tenant: caller.tenant, threadId: asked.threadId };
+  const record = await selectEvents(db, ref)
+    .selectAll()
+    .where('type', '=', 'forked')
+    .orderBy('offset', 'desc')
+    .executeTakeFirst();
+  const made = record && (decodeRecord(record) as EventOf<'forked'>);
+  const isOwn = (await getThread(db, ref)).ownerId === caller.principal.id;
+  if (isOwn && made?.fromThreadId === asked.fromThreadId && (isWhole || made.offset - 1 === asked.through))
+    return { ...asked, through: made.offset - 1 };
+  const message = 'A Thread with this id exists, and is not this fork';
+  throw new PerdureError('conflict', `threadId: ${message}`, { fields: [{ field: 'threadId', message }] });
+}
+
+/** Opens a Thread whose past is another's, up to a Turn boundary. It copies records and starts no Run. */
+export async function forkThread(
+  store: Store,
+  options: Caller & { threadId: string; body?: unknown },
+): Promise<Fork> {
+  const { tenant, principal } = options;
+  const { before, threadId } = parseInput(ForkBody, options.body ?? {});
+  const source = await getThread(store.db, options);
+  if (before) await checkBoundary(store.db, source, before);
+  const through = before ? before - 1 : source.lastOffset;
+  const fork = { threadId: threadId ?? newId('thr'), fromThreadId: source.id, through };
+  const [last] = await readRecords(store.db, options, { after: through - 1, limit: 1 });
+
+  return store.write('fork', async (tx) => {
+    const at = now();
+    const opened = await tx.db
+      .insertInto('threads')
+      .values({
+        ...{
+          tenant,
+          id: fork.threadId,
+          rootId: fork.threadId,
+          agentId: source.agentId,
+          ownerId: principal.id,
+        },
+        ...{ parent: null, epoch: 0, laneHolder: null, lastPosition: 0, createdAt: at, updatedAt: at },
+        ...{ lastOffset: through, lastHash: last!.hash },
+      })
+      .onConflict((conflict) => conflict.doNothing())
+      .returning('id')
+      .executeTakeFirst();
+    if (!opened) return earlierFork(tx.db, options, fork, !before);
+    await copyLog(tx.db, source, fork);
+    const forked = { type: 'forked', fromThreadId: source.id, principalId: principal.id } as const;
+    await LockedThread.hold(tx, { tenant, threadId: fork.threadId }, (thread) =>
+      thread.append({ id: `forked/${through}`, events: [forked] }),
+    );
+    return fork;
+  });
+}

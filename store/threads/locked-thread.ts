@@ -1,0 +1,181 @@
+import { now } from '../../shared/identity.js';
+import type { ThreadState } from '../../shared/runs/thread-state.js';
+import { completeEvent, type EventDraft, type ThreadEvent } from '../../shared/trace/events.js';
+import type { CommitName } from '../commits.js';
+import type { Database, EventRow, ThreadRow } from '../database/tables.js';
+import type { Store, Transaction } from '../store.js';
+import { chain, decodeRecord, keyOf, noSuchThread, refOf, SCHEMA_VERSION } from './thread-log.js';
+import { selectEvents, selectThread, type StoredRecord, type ThreadRef } from './thread-log.js';
+import { catchUp, foldRecords, NOTHING_FOLDED, type Folded } from './thread-state.js';
+
+/** A Canonical Batch. */
+export interface Batch {
+  events: ThreadEvent[];
+  hash: string;
+  /** False when an earlier writer had recorded this id, and `events` are that writer's. */
+  inserted: boolean;
+}
+
+export interface BatchDraft {
+  id: string;
+  events: EventDraft[];
+}
+
+/** The writer's Producer Epoch is no longer the Thread's. */
+export class FencedError extends Error {
+  override readonly name = 'FencedError';
+}
+
+// Keeps one statement under both databases' limits on parameters.
+const ROWS_PER_INSERT = 500;
+
+/** One Thread under its row lock, for the length of a transaction. All writes to a Thread go through it. */
+export class LockedThread implements Transaction {
+  readonly store: Store;
+  readonly db: Database;
+  readonly ref: ThreadRef;
+  /** Every batch appended, or found recorded, in this transaction. */
+  readonly batches: Batch[] = [];
+  /** When set, appends are refused unless it is the Thread's epoch. The ledger's own appends leave it unset. */
+  producerEpoch: number | null | undefined;
+  private folded: Folded | undefined;
+  private changes: Partial<ThreadRow> = {};
+
+  private constructor(
+    private readonly tx: Transaction,
+    public row: Readonly<ThreadRow>,
+  ) {
+    ({ store: this.store, db: this.db } = tx);
+    this.ref = refOf(row);
+    this.folded = row.lastOffset === 0 ? NOTHING_FOLDED : tx.store.states.get(keyOf(this.ref));
+  }
+
+  static async hold<Result>(
+    tx: Transaction,
+    ref: ThreadRef,
+    work: (thread: LockedThread) => Promise<Result>,
+  ) {
+    const query = selectThread(tx.db, ref);
+    // On SQLite the transaction already holds the only write lock.
+    const row = await (tx.store.engine === 'postgres' ? query.forUpdate() : query).executeTakeFirst();
+    if (!row) throw noSuchThread(ref.threadId);
+    const thread = new LockedThread(tx, row);
+    const result = await work(thread);
+    await thread.flush();
+    return result;
+  }
+
+  afterCommit(action: () => void): void {
+    this.tx.afterCommit(action);
+  }
+
+  update(changes: Partial<ThreadRow>): void {
+    this.changes = { ...this.changes, ...changes };
+    this.row = { ...this.row, ...changes };
+  }
+
+  /** The Thread's exact state, this transaction's appends included. */
+  async state(): Promise<ThreadState> {
+    this.folded = await catchUp(this.db, this.row, this.folded);
+    return this.folded.state;
+  }
+
+  /** The `seq` of a stream's last event, or -1. */
+  async lastSeq(stream: string): Promise<number> {
+    const last = await selectEvents(this.db, this.ref)
+      .select('seq')
+      .where('stream', '=', stream)
+      .orderBy('seq', 'desc')
+      .limit(1)
+      .executeTakeFirst();
+    return last?.seq ?? -1;
+  }
+
+  /** Appends a batch once. The first writer of an id wins, and every later one gets that batch back. */
+  async append({ id, events }: BatchDraft): Promise<Batch> {
+    const recorded = await selectEvents(this.db, this.ref)
+      .select(['offset', 'schemaVersion', 'hash', 'body'])
+      .where('batchId', '=', id)
+      .orderBy('batchIndex')
+      .execute();
+    const records = recorded.length > 0 ? recorded : await this.insert(id, events);
+    const batch = {
+      events: records.map(decodeRecord),
+      hash: records.at(-1)?.hash ?? '',
+      inserted: records !== recorded,
+    };
+    if (batch.inserted) {
+      if (this.folded?.hash === this.row.lastHash)
+        this.folded = foldRecords(this.folded, records, batch.events);
+      this.update({ lastOffset: this.row.lastOffset + records.length, lastHash: batch.hash });
+      for (const hook of this.store.appendHooks) await hook(this, batch.events);
+    }
+    this.batches.push(batch);
+    return batch;
+  }
+
+  private async insert(batchId: string, drafts: EventDraft[]): Promise<StoredRecord[]> {
+    if (drafts.length === 0) throw new Error(`The batch ${batchId} is empty`);
+    if (this.producerEpoch !== undefined && this.producerEpoch !== this.row.epoch)
+      throw new FencedError(`Epoch ${this.producerEpoch} may not append: the Thread is at ${this.row.epoch}`);
+    const ts = now();
+    const seqs = new Map<string, number>();
+    const rows: EventRow[] = [];
+    for (const [batchIndex, draft] of drafts.entries()) {
+      const event = completeEvent(draft);
+      const { stream, type } = event;
+      const seq = (seqs.get(stream) ?? (await this.lastSeq(stream))) + 1;
+      seqs.set(stream, seq);
+      const offset = this.row.lastOffset + batchIndex + 1;
+      const body = JSON.stringify({
+        ...event,
+        seq,
+        offset,
+        ts,
+        version: event.version ?? this.store.version,
+      });
+      const hash = chain(rows.at(-1)?.hash ?? this.row.lastHash, body);
+      rows.push({
+        ...this.ref,
+        offset,
+        stream,
+        seq,
+        type,
+        batchId,
+        batchIndex,
+        schemaVersion: SCHEMA_VERSION,
+        hash,
+        body,
+      });
+    }
+    for (let start = 0; start < rows.length; start += ROWS_PER_INSERT)
+      await this.db
+        .insertInto('events')
+        .values(rows.slice(start, start + ROWS_PER_INSERT))
+        .execute();
+    return rows;
+  }
+
+  private async flush(): Promise<void> {
+    const { store, ref, folded, row } = this;
+    if (Object.keys(this.changes).length > 0)
+      await this.db
+        .updateTable('threads')
+        .set({ ...this.changes, updatedAt: now() })
+        .where('tenant', '=', ref.tenant)
+        .where('id', '=', ref.threadId)
+        .execute();
+    this.afterCommit(() => {
+      if (folded?.hash === row.lastHash) store.states.set(keyOf(ref), folded);
+      store.watcher.notify(ref, row.lastOffset);
+    });
+  }
+}
+
+/** Runs `work` in one transaction, holding one Thread's lock. */
+export const withThread = <Result>(
+  store: Store,
+  commit: CommitName,
+  ref: ThreadRef,
+  work: (thread: LockedThread) => Promise<Result>,
+): Promise<Result> => store.write(commit, (tx) => LockedThread.hold(tx, ref, work));

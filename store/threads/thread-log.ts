@@ -1,0 +1,64 @@
+import { PerdureError } from '../../shared/errors.js';
+import { sha256 } from '../../shared/hash.js';
+import { clip } from '../../shared/text.js';
+import type { ThreadEvent } from '../../shared/trace/events.js';
+import type { Database, EventRow, ThreadRow } from '../database/tables.js';
+
+/** The format of the Canonical Records that this code writes. */
+export const SCHEMA_VERSION = 1;
+
+export interface ThreadRef {
+  tenant: string;
+  threadId: string;
+}
+
+export const refOf = (thread: ThreadRow): ThreadRef => ({ tenant: thread.tenant, threadId: thread.id });
+
+export const keyOf = ({ tenant, threadId }: ThreadRef): string => `${tenant}\n${threadId}`;
+
+/** Each record's hash covers all before it, so one hash vouches for the log up to there. */
+export const chain = (previousHash: string, body: string): string => sha256(previousHash + body);
+
+export type StoredRecord = Pick<EventRow, 'offset' | 'schemaVersion' | 'hash' | 'body'>;
+
+export function decodeRecord({ schemaVersion, offset, body }: StoredRecord): ThreadEvent {
+  if (schemaVersion > SCHEMA_VERSION)
+    throw new PerdureError(
+      'unavailable',
+      `The record at offset ${offset} has schema version ${schemaVersion}, from a newer Perdure. Upgrade this process`,
+    );
+  return JSON.parse(body) as ThreadEvent;
+}
+
+export const selectThread = (db: Database, { tenant, threadId }: ThreadRef) =>
+  db.selectFrom('threads').selectAll().where('tenant', '=', tenant).where('id', '=', threadId);
+
+export const noSuchThread = (threadId: string) =>
+  new PerdureError('not_found', `There is no Thread ${JSON.stringify(clip(threadId, 200))}`);
+
+export async function getThread(db: Database, ref: ThreadRef): Promise<ThreadRow> {
+  const thread = await selectThread(db, ref).executeTakeFirst();
+  if (!thread) throw noSuchThread(ref.threadId);
+  return thread;
+}
+
+export const selectEvents = (db: Database, { tenant, threadId }: ThreadRef) =>
+  db.selectFrom('events').where('tenant', '=', tenant).where('threadId', '=', threadId);
+
+export interface LogRange {
+  after?: number;
+  through?: number;
+  limit?: number;
+}
+
+export function readRecords(db: Database, ref: ThreadRef, { after = 0, through, limit }: LogRange = {}) {
+  let query = selectEvents(db, ref)
+    .select(['offset', 'schemaVersion', 'hash', 'body'])
+    .where('offset', '>', after)
+    .orderBy('offset');
+  if (through !== undefined) query = query.where('offset', '<=', through);
+  return (limit === undefined ? query : query.limit(limit)).execute();
+}
+
+export const readEvents = async (db: Database, ref: ThreadRef, range?: LogRange): Promise<ThreadEvent[]> =>
+  (await readRecords(db, ref, range)).map(decodeRecord);

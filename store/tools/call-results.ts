@@ -1,0 +1,58 @@
+import type { CallState } from '../../shared/runs/call-state.js';
+import { boundResult } from '../../shared/tools/result-bounds.js';
+import { ToolResult, type DraftOf } from '../../shared/trace/events.js';
+import type { SubmissionRow } from '../database/tables.js';
+import { putBlob } from '../threads/blobs.js';
+import type { LockedThread } from '../threads/locked-thread.js';
+import { closeBusinessKey } from './business-keys.js';
+
+/** Where a call's events go. It is enough to record a result even after the Run has settled. */
+export interface CallSite {
+  runId: string;
+  callId: string;
+  stream: string;
+  origin: string;
+  intentSeq: number | null;
+}
+
+export const siteOf = ({ id }: SubmissionRow, call: CallState): CallSite => ({
+  runId: id,
+  callId: call.id,
+  stream: call.stream,
+  origin: call.contract === null ? 'tools' : call.name,
+  intentSeq: call.intent?.seq ?? null,
+});
+
+export type ResultDraft = Omit<DraftOf<'effect_result'>, 'type' | keyof CallSite>;
+
+export interface ResultOptions {
+  /** The Tool Result Bounds. Left out for the runtime's own short messages. */
+  maxBytes?: number;
+  /** Whether an effect happened, so that the business key keeps this result. Default: unless it is an error. */
+  keepsKey?: boolean;
+}
+
+/** Records a call's one result, unless it has one. Returns whether this was it. */
+export async function appendResult(
+  thread: LockedThread,
+  site: CallSite,
+  draft: ResultDraft,
+  options: ResultOptions = {},
+) {
+  const bounded = boundResult(ToolResult.parse(draft), options.maxBytes ?? Infinity);
+  const result = {
+    ...bounded.result,
+    ...(bounded.whole && { blobId: await putBlob(thread, bounded.whole) }),
+  };
+  const { inserted } = await thread.append({
+    id: `${site.callId}/result`,
+    events: [{ type: 'effect_result', ...draft, ...site, ...result }],
+  });
+  if (inserted && site.intentSeq !== null)
+    await closeBusinessKey(
+      thread,
+      site.callId,
+      (options.keepsKey ?? result.error === null) ? bounded.result : null,
+    );
+  return inserted;
+}

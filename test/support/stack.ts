@@ -1,0 +1,126 @@
+import { randomUUID } from 'node:crypto';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pg from 'pg';
+import { createClient } from '../../api/client/client.js';
+import { startApi } from '../../api/server.js';
+import { openDeployment } from '../../workers/deployment.js';
+import { openEphemeral } from '../../workers/ephemeral/ephemeral-runtime.js';
+import { verify } from '../../workers/verify/verify.js';
+
+/** An empty database: PostgreSQL under `npm run test:postgres`, else a SQLite file. */
+export async function newDatabase(server = process.env.PERDURE_TEST_POSTGRES_URL) {
+  if (!server) {
+    const folder = mkdtempSync(join(tmpdir(), 'perdure-db-'));
+    return {
+      url: `file:${join(folder, 'test.db')}`,
+      remove: () => rmSync(folder, { recursive: true, force: true }),
+    };
+  }
+  const name = `test_${randomUUID().replaceAll('-', '')}`;
+  const admin = new pg.Client(server);
+  await admin.connect();
+  await admin.query(`create database ${name}`);
+  await admin.end();
+  return { url: Object.assign(new URL(server), { pathname: name }).href, remove: () => {} };
+}
+
+/** Polls until `look` gives something, and returns it. */
+export async function eventually(look, what = look.toString()) {
+  for (const giveUpAt = Date.now() + 45_000; Date.now() < giveUpAt; await sleep(20)) {
+    const found = await look();
+    if (found) return found;
+  }
+  throw new Error(`Never happened: ${what}`);
+}
+
+/** A promise that the test resolves. */
+export function gate() {
+  let open;
+  const opened = new Promise<any>((resolve) => (open = resolve));
+  return { open, opened };
+}
+
+function keptLogs() {
+  const logs: any[] = [];
+  const level = (name) => (fields, message) => logs.push({ level: name, message, ...fields });
+  return { logs, logger: { debug() {}, info: level('info'), warn: level('warn'), error: level('error') } };
+}
+
+/** Shorthands over the HTTP client of an API at `url`. */
+export function userOf(url) {
+  const client = createClient({ baseUrl: url });
+  return {
+    url,
+    client,
+    async events(threadId, type?) {
+      const events: any[] = [];
+      for (let page; (page = await client.events(threadId, { after: events.length })).events.length > 0;)
+        events.push(...page.events);
+      return type ? events.filter((event) => event.type === type) : events;
+    },
+    untilStatus: ({ submissionId }, status) =>
+      eventually(async () => (await client.submission(submissionId)).status === status, `status ${status}`),
+    /** The Thread's open Requests, once there are at least `count`. */
+    untilRequests: ({ threadId }, count = 1) =>
+      eventually(async () => {
+        const { requests } = await client.requests({ threadId });
+        return requests.length >= count && requests;
+      }, `${count} open Requests`),
+    settled: ({ submissionId }): Promise<any> => client.settlement(submissionId),
+  };
+}
+
+/**
+ * The whole product in this process, behind its HTTP API: on the test run's real Temporal server, or with
+ * `runtime: 'ephemeral'` on the direct loop. `stop` checks every invariant, and fails if one is broken.
+ */
+export async function startStack(
+  config,
+  { runtime = 'temporal', worker = true, databaseUrl, address } = {} as any,
+) {
+  const durable = runtime === 'temporal';
+  const inMemory = !durable && !process.env.PERDURE_TEST_POSTGRES_URL;
+  const database = databaseUrl || inMemory ? { url: databaseUrl, remove() {} } : await newDatabase();
+  const { logs, logger } = keptLogs();
+  const temporal = { address: address ?? process.env.PERDURE_TEST_TEMPORAL_ADDRESS };
+  const open = (current) => openDeployment(current, { databaseUrl: database.url, temporal, logger, env: {} });
+  const backend: any = durable
+    ? await open(config)
+    : await openEphemeral(config, { databaseUrl: database.url, logger });
+  const api = await startApi(backend, { port: 0 });
+  const workers = new Set<() => Promise<void>>();
+
+  /** Starts a worker with its own connections, as another process would have. Returns what drains it. */
+  async function startWorker(current = config) {
+    const own = await open(current);
+    const running = await (await import('../../workers/temporal/worker.js')).startWorker(own);
+    const drain = async () => void (workers.delete(drain) && (await running.stop().then(own.close)));
+    workers.add(drain);
+    return drain;
+  }
+  const stopWorkers = () => Promise.all([...workers].map((drain) => drain()));
+  if (durable && worker) await startWorker();
+
+  return {
+    ...userOf(api.url),
+    backend,
+    logs,
+    databaseUrl: database.url,
+    startWorker,
+    stopWorkers,
+    /** The workflow's handle in Temporal. */
+    workflow: ({ submissionId }) => backend.temporal.client.workflow.getHandle(submissionId),
+    async stop({ check = true } = {}) {
+      await api.stop();
+      await stopWorkers();
+      const { violations } = check ? await verify(backend) : { violations: [] };
+      await backend.close();
+      database.remove();
+      if (violations.length > 0)
+        throw new Error(`Invariants broken:\n${JSON.stringify(violations, null, 2)}`);
+    },
+  };
+}

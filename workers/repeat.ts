@@ -1,0 +1,37 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../shared/errors.js';
+import type { Logger } from '../shared/logger.js';
+
+export interface Chore {
+  name: string;
+  everyMs: number;
+  /** Returns true when there is more to do at once. */
+  run: () => Promise<boolean | void>;
+}
+
+const BUSY_MS = 20;
+
+/** Repeats chores until the returned function is called. A chore that keeps failing is logged once. */
+export function repeat(chores: Chore[], logger: Logger): () => Promise<void> {
+  const stopping = new AbortController();
+  const loops = chores.map(async ({ name, everyMs, run }) => {
+    let failing = false;
+    while (!stopping.signal.aborted) {
+      let more = false;
+      try {
+        more = (await run()) === true;
+        failing = false;
+      } catch (error) {
+        if (!failing) logger.warn({ error: messageOf(error) }, `${name} failed, and will be retried`);
+        failing = true;
+      }
+      await sleep(more ? BUSY_MS : everyMs, undefined, { signal: stopping.signal, ref: false }).catch(
+        () => undefined,
+      );
+    }
+  });
+  return async () => {
+    stopping.abort();
+    await Promise.all(loops);
+  };
+}

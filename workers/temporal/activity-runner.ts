@@ -1,0 +1,41 @@
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import type { ActivityRunner } from '../../activities/run-activities.js';
+import { diagnose } from '../../activities/runs/run-failure.js';
+import { RetryLater } from '../../activities/runtime.js';
+import type { Logger } from '../../shared/logger.js';
+
+/** Also how soon a cancel is heard, since it comes back with a heartbeat. */
+export const HEARTBEAT_EVERY_MS = 500;
+
+function retryable(options: { type: string; message: string; nextRetryDelay?: number }): ApplicationFailure {
+  // Its stack would be Perdure's own, and would be repeated in history.
+  return Object.assign(ApplicationFailure.create(options), { stack: '' });
+}
+
+/** Runs an activity with a heartbeat. No error's own text enters history: it may hold anything. */
+export const activityRunner =
+  (logger: Logger): ActivityRunner =>
+  async (work) => {
+    const { info, cancellationSignal: signal, heartbeat } = Context.current();
+    const beating = setInterval(heartbeat, HEARTBEAT_EVERY_MS);
+    try {
+      return await work({ attempt: info.attempt, signal });
+    } catch (error) {
+      if (signal.aborted) return await Context.current().cancelled;
+      if (error instanceof RetryLater)
+        throw retryable({
+          type: 'RetryLater',
+          message: error.message,
+          nextRetryDelay: Math.max(error.delayMs, 1),
+        });
+      const fields = {
+        runId: info.workflowExecution?.workflowId,
+        attempt: info.attempt,
+        error: diagnose(error),
+      };
+      logger.warn(fields, `${info.activityType} failed, and will be retried`);
+      throw retryable({ type: 'Unavailable', message: "The activity failed. The worker's log says why" });
+    } finally {
+      clearInterval(beating);
+    }
+  };

@@ -1,0 +1,60 @@
+import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError, type Client } from '@temporalio/client';
+import type { Logger } from '../../shared/logger.js';
+import { codeSpan } from '../../shared/markdown.js';
+import { RUN_WORKFLOW, WAKE_SIGNAL, type RunStart } from '../../shared/runs/protocol.js';
+import { clip } from '../../shared/text.js';
+import type { OutboxHandlers } from '../../store/outbox/outbox.js';
+import { isSearchAttributeError, registerSearchAttributes, searchAttributesOf } from './search-attributes.js';
+
+/** A call that takes longer is given up on, and its outbox row is delivered again. */
+const CALL_DEADLINE_MS = 5000;
+
+export const withDeadline = <Result>(client: Client, call: () => Promise<Result>): Promise<Result> =>
+  client.withDeadline(Date.now() + CALL_DEADLINE_MS, call);
+
+const ignoring = (expected: abstract new (...args: never[]) => Error) => (error: unknown) => {
+  if (!(error instanceof expected)) throw error;
+};
+
+/** Carries out the outbox's requests of Temporal. Each is safe to repeat. */
+export function temporalHandlers(client: Client, taskQueue: string, logger: Logger): OutboxHandlers {
+  let registered: Promise<void> | undefined;
+  const register = () =>
+    (registered ??= registerSearchAttributes(client, logger).catch((error: unknown) => {
+      registered = undefined;
+      throw error;
+    }));
+  // A workflow that has not started yet reads the ledger when it does, and one that has closed needs nothing.
+  const tell = (call: () => Promise<unknown>) =>
+    withDeadline(client, call).then(() => undefined, ignoring(WorkflowNotFoundError));
+
+  return {
+    start_run: ({ tenant, runId, threadId, agentId, summary }) =>
+      withDeadline(client, async () => {
+        const start: RunStart = { tenant, runId, label: `Turn 1${summary && ` ← ${clip(summary, 48)}`}` };
+        const options = {
+          ...{
+            workflowId: runId,
+            taskQueue,
+            args: [start],
+            workflowIdReusePolicy: 'REJECT_DUPLICATE' as const,
+          },
+          staticSummary: `${agentId}${summary && `: ${codeSpan(summary)}`}`,
+          staticDetails: `Agent ${codeSpan(agentId)}, Thread ${codeSpan(threadId)}, tenant ${codeSpan(tenant)}`,
+        };
+        await register();
+        await client.workflow
+          .start(RUN_WORKFLOW, {
+            ...options,
+            typedSearchAttributes: searchAttributesOf({ tenant, threadId, agentId }),
+          })
+          .catch((error: unknown) => {
+            if (!isSearchAttributeError(error)) throw error;
+            return client.workflow.start(RUN_WORKFLOW, options);
+          })
+          .catch(ignoring(WorkflowExecutionAlreadyStartedError));
+      }),
+    wake_run: ({ runId }) => tell(() => client.workflow.getHandle(runId).signal(WAKE_SIGNAL)),
+    cancel_run: ({ runId }) => tell(() => client.workflow.getHandle(runId).cancel()),
+  };
+}

@@ -1,0 +1,118 @@
+import { DefaultLogger, NativeConnection, Runtime as TemporalRuntime, Worker } from '@temporalio/worker';
+import { modelFromEnvironment } from '../../activities/models/environment-model.js';
+import { runActivities } from '../../activities/run-activities.js';
+import type { Runtime } from '../../activities/runtime.js';
+import { withModels, type Registry } from '../../shared/config/registry.js';
+import { messageOf, PerdureError } from '../../shared/errors.js';
+import type { Logger } from '../../shared/logger.js';
+import { preview } from '../../shared/text.js';
+import type { Deployment } from '../deployment.js';
+import { repeat } from '../repeat.js';
+import { workflowBundle } from '../workflow-bundle.js';
+import { activityRunner, HEARTBEAT_EVERY_MS } from './activity-runner.js';
+import { reconcilerChores } from './reconciler.js';
+import { registerSearchAttributes } from './search-attributes.js';
+
+export interface WorkerOptions {
+  /** Model calls, Tool Calls and Steps under way at once. Default 200. */
+  maxConcurrentActivities?: number;
+  /** Runs whose workflow state stays in memory. Default 1000. */
+  maxCachedRuns?: number;
+}
+
+export interface RunningWorker {
+  /** The config with its models filled in. */
+  registry: Registry;
+  /** Resolves once the worker has drained, and rejects if it cannot go on. */
+  stopped: Promise<void>;
+  /** Takes no new work and lets handlers with effects finish, so a deploy makes no Unknown Outcome. */
+  stop(): Promise<void>;
+}
+
+/** In a drain, model calls and readonly tools get this long before they are handed to another worker. */
+const DRAIN_GRACE_MS = 5000;
+/** How long a started handler that ignores its time-out can hold up a drain. */
+const STRAGGLER_GRACE_MS = 20_000;
+
+/** The SDK would otherwise log every retry as a warning, and take over the process's signals. */
+function installTemporalRuntime(logger: Logger): void {
+  const forward = new DefaultLogger('ERROR', ({ message, meta }) =>
+    logger.error({ error: meta?.error as unknown }, `Temporal: ${message}`),
+  );
+  try {
+    TemporalRuntime.install({
+      logger: forward,
+      shutdownSignals: [],
+      telemetryOptions: { logging: { filter: { core: 'ERROR' }, forward: {} } },
+    });
+  } catch {
+    // One is installed already, by an earlier worker or by the host application.
+  }
+}
+
+async function connect({ temporal, logger }: Deployment): Promise<NativeConnection> {
+  const { address, namespace, tls, apiKey, client } = temporal;
+  let connection: NativeConnection | undefined;
+  try {
+    connection = await NativeConnection.connect({
+      address,
+      tls,
+      apiKey,
+      metadata: { 'temporal-namespace': namespace },
+    });
+    await connection.workflowService.describeNamespace({ namespace });
+    await registerSearchAttributes(client, logger);
+    return connection;
+  } catch (cause) {
+    await connection?.close();
+    const why =
+      /refused|dns error|certificate|Namespace .* not found/i.exec(messageOf(cause))?.[0] ??
+      preview(messageOf(cause), 200);
+    const message = `Cannot reach Temporal at ${address} (${why}). Check TEMPORAL_ADDRESS and its credentials, or use \`perdure dev\``;
+    throw new PerdureError('unavailable', message, { cause });
+  }
+}
+
+export async function startWorker(
+  deployment: Deployment,
+  options: WorkerOptions = {},
+): Promise<RunningWorker> {
+  const { store, logger, temporal, env } = deployment;
+  const registry = withModels(deployment.registry, () => modelFromEnvironment(env));
+  const runtime: Runtime = { store, logger, registry, stragglers: new Set() };
+  installTemporalRuntime(logger);
+  const connection = await connect(deployment);
+  const worker = await Worker.create({
+    connection,
+    namespace: temporal.namespace,
+    taskQueue: temporal.taskQueue,
+    dataConverter: temporal.dataConverter,
+    workflowBundle: await workflowBundle(),
+    activities: runActivities(runtime, activityRunner(logger)),
+    // The default is a 64-digit hash, and every workflow task repeats it in history.
+    buildId: 'perdure',
+    maxConcurrentActivityTaskExecutions: options.maxConcurrentActivities ?? 200,
+    maxCachedWorkflows: options.maxCachedRuns ?? 1000,
+    // With the short heartbeat, this is what lets a Run resume within seconds of a lost worker.
+    stickyQueueScheduleToStartTimeout: 1000,
+    maxHeartbeatThrottleInterval: HEARTBEAT_EVERY_MS,
+    shutdownGraceTime: DRAIN_GRACE_MS,
+  });
+
+  const stopChores = repeat(reconcilerChores(deployment), logger);
+  const stopped = worker.run().finally(async () => {
+    await stopChores();
+    const patience = new Promise((resolve) => setTimeout(resolve, STRAGGLER_GRACE_MS).unref());
+    await Promise.race([Promise.all(runtime.stragglers), patience]);
+    await connection.close();
+  });
+  stopped.catch((error: unknown) => logger.error({ error: messageOf(error) }, 'The worker has stopped'));
+  return {
+    registry,
+    stopped,
+    stop() {
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      return stopped;
+    },
+  };
+}

@@ -1,0 +1,124 @@
+import { canonicalJson } from '../../shared/json.js';
+import { settlementIn } from '../../shared/runs/thread-state.js';
+import { builtIn, ROOT, type ThreadEvent } from '../../shared/trace/events.js';
+import type { SubmissionRow, ThreadRow } from '../../store/database/tables.js';
+import { settlementOf } from '../../store/submissions/view.js';
+import { chain, type StoredRecord } from '../../store/threads/thread-log.js';
+
+export type Invariant = 'no_gaps' | 'one_settlement' | 'fifo' | 'one_result' | 'history';
+
+export interface Violation {
+  invariant: Invariant;
+  threadId: string;
+  message: string;
+}
+
+/** One Thread as the store has it, at one moment. */
+export interface ThreadSnapshot {
+  thread: ThreadRow;
+  submissions: SubmissionRow[];
+  records: StoredRecord[];
+  events: ThreadEvent[];
+}
+
+function groupBy<Item>(items: Item[], keyOf: (item: Item) => string | null | undefined): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (key != null && !groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
+function* noGaps({ thread, records, events }: ThreadSnapshot) {
+  const missing = records.findIndex(({ offset }, index) => offset !== index + 1);
+  if (missing >= 0) yield `The record at offset ${missing + 1} is missing`;
+  const altered = records.find(
+    ({ hash, body }, index) => hash !== chain(records[index - 1]?.hash ?? '', body),
+  );
+  if (altered) yield `The record at offset ${altered.offset} does not match its hash`;
+  if (records.at(-1)?.hash !== thread.lastHash)
+    yield `The log does not end as the ledger says, at offset ${thread.lastOffset}`;
+  for (const [stream, own] of groupBy(events, (event) => event.stream))
+    if (own.some(({ seq }, index) => seq !== index))
+      yield `The stream ${stream} does not count from 0 without gaps`;
+}
+
+function* oneSettlement({ thread, submissions, events }: ThreadSnapshot) {
+  const endings = groupBy(events, (event) => settlementIn(event) && event.runId);
+  for (const row of submissions) {
+    const own = endings.get(row.id) ?? [];
+    if (own.length !== (row.status === 'settled' ? 1 : 0))
+      yield `${row.id} is ${row.status}, and has ${own.length} Settlements in the log`;
+    else if (canonicalJson(own[0] && settlementIn(own[0])) !== canonicalJson(settlementOf(row)))
+      yield `The ledger and the log disagree on the Settlement of ${row.id}`;
+  }
+  const holders = submissions
+    .filter(({ status }) => status === 'running' || status === 'waiting')
+    .map(({ id }) => id);
+  if (holders.join() !== (thread.laneHolder ?? ''))
+    yield `The lane is held by ${thread.laneHolder}, but [${holders.join()}] run`;
+  if (!thread.laneHolder && submissions.some(({ status }) => status === 'queued'))
+    yield 'Work is queued, but the lane is free';
+}
+
+function* fifo({ submissions, events }: ThreadSnapshot): Generator<string, unknown> {
+  const positions = new Map(submissions.map(({ id, position }) => [id, position]));
+  const [begun, active] = [new Set<string>(), new Set<string>()];
+  let latest = 0;
+  for (const event of events) {
+    const { runId } = event;
+    const position = runId === null ? undefined : positions.get(runId);
+    if (runId === null || position === undefined) continue;
+    // Only a Run with an Unknown Outcome can have parked, and so let another go on.
+    if (settlementIn(event) || (event.type === 'request' && event.kind === 'unknown_outcome'))
+      active.delete(runId);
+    if (event.stream !== ROOT || (event.type !== 'input' && event.type !== 'model_output')) continue;
+    if (!begun.has(runId) && position < latest)
+      yield `${runId} began after a Submission that was accepted later`;
+    begun.add(runId);
+    latest = Math.max(latest, position);
+    if (active.add(runId).size > 1)
+      return yield `The Runs ${[...active].join(' and ')} overlap at offset ${event.offset}`;
+  }
+}
+
+function* oneResult({ events }: ThreadSnapshot) {
+  const settled = new Set(events.filter(settlementIn).map(({ runId }) => runId));
+  const byCall = groupBy(events, (event) => ('callId' in event ? event.callId : null));
+  for (const reply of events) {
+    if (reply.type !== 'model_output') continue;
+    let previous = 0;
+    for (const { id } of reply.toolCalls) {
+      const own = byCall.get(id) ?? [];
+      const count = (type: string) =>
+        own.filter((event) => event.type === type && !('step' in event && event.step)).length;
+      const outputs = own.filter(({ type }) => type === 'tool_output');
+      const retries = own.filter(
+        (event) => event.type === 'input' && canonicalJson(event.payload).includes('"resolution":"retry"'),
+      );
+      if (outputs.length > 1 || (outputs.length === 0 && settled.has(reply.runId)))
+        yield `The call ${id} has ${outputs.length} outputs`;
+      if (count('effect_result') > 1) yield `The call ${id} has ${count('effect_result')} results`;
+      if (count('effect_intent') > retries.length + 1)
+        yield `The call ${id} was started again without a \`retry\` resolution`;
+      if ((outputs[0]?.offset ?? Infinity) < previous)
+        yield `The output of ${id} is out of declaration order`;
+      previous = outputs[0]?.offset ?? previous;
+    }
+  }
+}
+
+const CHECKS = { no_gaps: noGaps, one_settlement: oneSettlement, fifo, one_result: oneResult };
+
+/** Everything that must be true of a Thread's log and ledger, at any moment. */
+export function checkThread(snapshot: ThreadSnapshot): Violation[] {
+  const plain = { ...snapshot, events: snapshot.events.map(builtIn) };
+  return Object.entries(CHECKS).flatMap(([invariant, check]) =>
+    [...check(plain)].map((message) => ({
+      invariant: invariant as Invariant,
+      threadId: snapshot.thread.id,
+      message,
+    })),
+  );
+}

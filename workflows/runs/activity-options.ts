@@ -1,0 +1,29 @@
+import type { ActivityOptions } from '@temporalio/workflow';
+import type { Work } from '../../shared/runs/protocol.js';
+
+/**
+ * Temporal retries without end, because a Run is owed a Settlement whatever is down. The activities count
+ * failures of models and tools in the log, and give up on those themselves.
+ */
+const retry = { initialInterval: 200, maximumInterval: 5000 };
+
+/** How soon a lost worker is noticed. */
+const HEARTBEAT_MS = 2000;
+/** For work that must not run twice, a busy event loop mistaken for a lost worker is an Unknown Outcome. */
+const PATIENT_HEARTBEAT_MS = 10_000;
+
+export const turnOptions = (summary: string): ActivityOptions => ({
+  summary,
+  retry,
+  startToCloseTimeout: '1 day',
+  heartbeatTimeout: HEARTBEAT_MS,
+  cancellationType: 'TRY_CANCEL',
+});
+
+export const workOptions = ({ summary, timeoutMs, once }: Work): ActivityOptions => ({
+  summary,
+  retry,
+  startToCloseTimeout: timeoutMs,
+  heartbeatTimeout: once ? PATIENT_HEARTBEAT_MS : HEARTBEAT_MS,
+  cancellationType: 'WAIT_CANCELLATION_COMPLETED',
+});

@@ -1,0 +1,101 @@
+import {
+  ApplicationFailure,
+  CancellationScope,
+  CancelledFailure,
+  condition,
+  continueAsNew,
+  defineSignal,
+  isCancellation,
+  proxyActivities,
+  setHandler,
+  sleep,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { ABORT_GRACE_MS, WAKE_SIGNAL } from '../../shared/runs/protocol.js';
+import type {
+  CallVerdict,
+  RunActivities,
+  RunResult,
+  RunStart,
+  TurnVerdict,
+} from '../../shared/runs/protocol.js';
+import { turnOptions, workOptions } from './activity-options.js';
+import { RunDisplay } from './run-display.js';
+import { runLoop, type RunHost } from './run-loop.js';
+
+const wake = defineSignal(WAKE_SIGNAL);
+
+const onCancel =
+  <Value>(value: Value) =>
+  (error: unknown): Value => {
+    if (isCancellation(error)) return value;
+    throw error;
+  };
+
+function temporalHost({ label, ...ref }: RunStart): RunHost {
+  const root = CancellationScope.current();
+  const display = new RunDisplay(label);
+  const turnActivities = (summary: string) => proxyActivities<RunActivities>(turnOptions(summary));
+  const interrupted = () => root.consideredCancelled || workflowInfo().continueAsNewSuggested;
+  let woken = false;
+  setHandler(wake, () => void (woken = true));
+
+  const abortRecorded = root.cancelRequested.catch(() =>
+    CancellationScope.nonCancellable(() => turnActivities('Abort').recordAbort(ref)),
+  );
+  const graceOver = abortRecorded.then(async (): Promise<CallVerdict> => {
+    await CancellationScope.nonCancellable(() =>
+      sleep(ABORT_GRACE_MS, { summary: 'Grace for running tools' }),
+    );
+    return {};
+  });
+
+  async function turn(summary: string): Promise<TurnVerdict> {
+    woken = false;
+    const verdict = await turnActivities(summary).takeTurn(ref);
+    display.note(verdict);
+    if (verdict.next !== 'settled') display.turn = verdict.turn;
+    return verdict;
+  }
+
+  return {
+    interrupted,
+
+    async takeTurn() {
+      if (root.consideredCancelled) {
+        await abortRecorded;
+        return CancellationScope.nonCancellable(() => turn('Settle as aborted'));
+      }
+      // Nothing is under way here, and all counters are in the log.
+      if (interrupted()) return continueAsNew<typeof run>({ ...ref, label: display.label() });
+      return turn(display.label()).catch(onCancel<TurnVerdict>({ next: 'turn', turn: display.turn }));
+    },
+
+    perform(work) {
+      const { callId, step } = work;
+      const { callTool, runStep } = proxyActivities<RunActivities>(workOptions(work));
+      const activity = step === undefined ? callTool({ ...ref, callId }) : runStep({ ...ref, callId, step });
+      const done = activity.then((verdict) => (display.note(verdict), verdict), onCancel<CallVerdict>({}));
+      return Promise.race([done, graceOver]);
+    },
+
+    async sleep(ms) {
+      await condition(interrupted, ms, { summary: 'Sleep' }).catch(onCancel(false));
+    },
+
+    async waitForWake({ why, forMs }) {
+      display.waiting(why);
+      const wakes = () => woken;
+      await (forMs ? condition(wakes, forMs, { summary: why }) : condition(wakes)).catch(onCancel(false));
+    },
+  };
+}
+
+/** One Run. The workflow's status follows the Settlement. */
+export async function run(start: RunStart): Promise<RunResult> {
+  const result = await runLoop(temporalHost(start));
+  if (result.outcome === 'failed') throw ApplicationFailure.nonRetryable(result.preview, 'RunFailed');
+  if (result.outcome === 'aborted' && CancellationScope.current().consideredCancelled)
+    throw new CancelledFailure('The Run was aborted');
+  return result;
+}
