@@ -1,4 +1,4 @@
-import { mkdir } from 'node:fs/promises';
+import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
@@ -10,6 +10,9 @@ import { findTemporalCli } from './temporal-cli.js';
 import { spawnTethered } from './tethered-process.js';
 
 const START_TIMEOUT_MS = 60_000;
+const NOTICE = 'temporal.json';
+
+export const devServerDatabase = (dataDir: string): string => join(dataDir, 'temporal.db');
 
 export interface DevServerOptions {
   /** Holds the server's database. Created if missing. */
@@ -22,7 +25,14 @@ export interface DevServerOptions {
   ui?: boolean;
   /** Created if missing. Default: `default`. */
   namespace?: string;
+  /** Tells `runningDevServer` that it serves one command, and will not stay for others. */
+  temporary?: boolean;
   onProgress?: (message: string) => void;
+}
+
+export interface DevServerNotice {
+  address: string;
+  temporary: boolean;
 }
 
 export interface DevServer {
@@ -57,7 +67,7 @@ async function launch(options: DevServerOptions): Promise<DevServer> {
 
   const server = spawnTethered(cli, [
     ...['server', 'start-dev', `--ip=${LOOPBACK}`, `--port=${port}`, `--namespace=${namespace}`],
-    `--db-filename=${join(dataDir, 'temporal.db')}`,
+    `--db-filename=${devServerDatabase(dataDir)}`,
     uiPort ? `--ui-port=${uiPort}` : '--headless',
     '--log-level=error',
     ...SERVER_SETTINGS,
@@ -89,10 +99,25 @@ export async function startDevServer(options: DevServerOptions): Promise<DevServ
     throw new PerdureError('conflict', `Another dev server is using ${options.dataDir}. ${advice}`);
   }
   try {
+    const notice = join(options.dataDir, NOTICE);
+    await rm(notice, { force: true });
     const server = await launch(options);
+    const { temporary = false } = options;
+    await writeFile(`${notice}.draft`, JSON.stringify({ address: server.address, temporary }));
+    await rename(`${notice}.draft`, notice);
     return { ...server, exited: server.exited.finally(unlock), stop: () => server.stop().finally(unlock) };
   } catch (error) {
     unlock();
     throw error;
   }
+}
+
+/** The server that is up on a data directory, if any. */
+export async function runningDevServer(dataDir: string): Promise<DevServerNotice | undefined> {
+  const notice = await readFile(join(dataDir, NOTICE), 'utf8').catch(() => undefined);
+  if (notice === undefined) return undefined;
+  // The notice outlasts its server; the lock does not.
+  const unlock = lockDataDir(dataDir);
+  unlock?.();
+  return unlock ? undefined : (JSON.parse(notice) as DevServerNotice);
 }

@@ -1,0 +1,65 @@
+import { Argument, Command } from 'commander';
+import { PerdureError } from '../../shared/errors.js';
+import { toJson, type Json } from '../../shared/json.js';
+import { OutcomeAnswer, type RequestKind, type RequestView } from '../../shared/requests/request.js';
+import { getRequest, requestView } from '../../store/requests/request-rows.js';
+import { respond as recordResponse } from '../../store/requests/respond.js';
+import { addOptions, callerOptions, callerOf, parseJson, type CallerOptions } from '../options.js';
+import { printResult } from '../output.js';
+import { argumentText, valueFor } from '../read-value.js';
+import { withLedger } from '../session.js';
+
+const COMMANDS: Record<RequestKind, string> = {
+  approval: '`approve` or `deny`',
+  clarification: '`respond`',
+  unknown_outcome: '`resolve`',
+};
+
+const answering = (name: string, summary: string) =>
+  addOptions(new Command(name), callerOptions)
+    .summary(summary)
+    .argument('<request>', 'its id, from `perdure requests`');
+
+async function answer(requestId: string, options: CallerOptions, payloadFor: (request: RequestView) => Json) {
+  await withLedger(options, async ({ store, registry }) => {
+    const payload = payloadFor(requestView(await getRequest(store.db, options.tenant, requestId)));
+    const request = await recordResponse(store, registry, { ...callerOf(options), requestId, payload });
+    const outcome = request.status === 'open' ? 'Its Run is aborted; the Request stays open' : 'Answered';
+    printResult(options, request, `${outcome}: ${request.id} ${JSON.stringify(payload)}`);
+  });
+}
+
+const only = (kind: RequestKind, payload: object) => (request: RequestView) => {
+  if (request.kind === kind) return toJson(payload);
+  const advice = `Answer it with ${COMMANDS[request.kind]}.`;
+  throw new PerdureError('invalid_input', `${request.id} is of kind ${request.kind}. ${advice}`);
+};
+
+export const approve = answering('approve', 'approve a Tool Call')
+  .description('Let the Tool Call that an approval Request is about run.')
+  .action((id: string, options: CallerOptions) => answer(id, options, only('approval', { approved: true })));
+
+export const deny = answering('deny', 'deny a Tool Call')
+  .description('Refuse the Tool Call that an approval Request is about. The Run goes on without it.')
+  .option('--reason <text>', 'shown to the model')
+  .action((id: string, options: CallerOptions & { reason?: string }) =>
+    answer(id, options, only('approval', { approved: false, reason: options.reason })),
+  );
+
+export const resolve = answering('resolve', 'say what became of an Unknown Outcome')
+  .description('Say what became of a Tool Call whose worker was lost, so that its parked Run can go on.')
+  .addArgument(
+    new Argument('<resolution>', 'what became of it').choices(OutcomeAnswer.shape.resolution.options),
+  )
+  .option('--result <json>', 'with `completed`: what the tool would have returned', parseJson)
+  .action((id: string, resolution: string, options: CallerOptions & { result?: Json }) =>
+    answer(id, options, only('unknown_outcome', { resolution, result: options.result })),
+  );
+
+export const respond = answering('respond', 'answer a clarification, or any Request')
+  .description('Answer a Request with a value that fits its schema.')
+  .argument('<answer>', 'text where text is expected, else JSON; - reads standard input')
+  .action(async (id: string, argument: string, options: CallerOptions) => {
+    const text = await argumentText(argument);
+    await answer(id, options, ({ expects }) => valueFor(expects, text, 'The answer'));
+  });

@@ -1,0 +1,33 @@
+import { Command, Option } from 'commander';
+import { RequestKind, type RequestView } from '../../shared/requests/request.js';
+import { listRequests } from '../../store/requests/request-rows.js';
+import { describeRequest } from '../describe-request.js';
+import { addOptions, storeOptions, type StoreOptions } from '../options.js';
+import { printResult } from '../output.js';
+import { withLedger } from '../session.js';
+
+interface Options extends StoreOptions {
+  thread?: string;
+  kind?: RequestKind;
+}
+
+export const requests = addOptions(new Command('requests'), storeOptions)
+  .summary('list the open Requests')
+  .description(
+    'List the approvals, clarifications and Unknown Outcomes that wait for an answer, oldest first.',
+  )
+  .option('-t, --thread <id>', "only this Thread's, and its descendants'")
+  .addOption(new Option('--kind <kind>', 'only this kind').choices(RequestKind.options))
+  .action((options: Options) =>
+    withLedger(options, async ({ store }) => {
+      const { tenant, thread: threadId, kind } = options;
+      const open: RequestView[] = [];
+      for (;;) {
+        const page = await listRequests(store.db, tenant, { threadId, kind, after: open.at(-1)?.id });
+        if (page.length === 0) break;
+        open.push(...page);
+      }
+      const text = open.map((request) => describeRequest(request, options)).join('\n\n');
+      printResult(options, { requests: open }, text || 'No Request is open.');
+    }),
+  );

@@ -1,0 +1,48 @@
+import { Command } from 'commander';
+import { identify, prepareAdmission } from '../../shared/submissions/submission.js';
+import { submit } from '../../store/submissions/admit.js';
+import {
+  addOptions,
+  callerOf,
+  callerOptions,
+  waitOptions,
+  type CallerOptions,
+  type WaitOptions,
+} from '../options.js';
+import { say } from '../output.js';
+import { seeThrough } from '../see-through.js';
+import { withSession } from '../session.js';
+import { typedBody } from '../submission-body.js';
+
+interface Options extends CallerOptions, WaitOptions {
+  thread?: string;
+  key?: string;
+  model?: string;
+}
+
+export const run = addOptions(new Command('run'), waitOptions, callerOptions)
+  .summary('run one Submission and print its answer')
+  .description(
+    'Submit one input, show its progress and print its answer. Beside `perdure dev` it uses that worker; ' +
+      'otherwise it starts a worker, and unless TEMPORAL_ADDRESS is set a Temporal server, for as long as it takes.',
+  )
+  .argument('<agent>', "the agent's id")
+  .argument('<input>', 'text, or JSON if the agent has an input schema; - reads standard input')
+  .option('-t, --thread <id>', 'the Thread to open or go on with (default: a new one)')
+  .option('-k, --key <key>', 'an idempotency key: the same command again gets the same Submission')
+  .option('-m, --model <name>', "one of the config's `models`")
+  .addHelpText('after', '\nExample:\n  perdure run assistant "How many words is this?"')
+  .action((agent: string, input: string, options: Options) =>
+    withSession(options, async (session) => {
+      const { registry } = session;
+      const body = { ...(await typedBody(registry, agent, input)), model: options.model };
+      const how = { ...callerOf(options), threadId: options.thread, idempotencyKey: options.key };
+      // Bad input is refused before a server is started for it.
+      await prepareAdmission(registry, identify(body, how));
+      await seeThrough(session, { ...options, agentIds: [agent] }, async ({ store }) => {
+        const { submissionId, threadId } = await submit(store, registry, body, how);
+        if (!options.quiet) say(`Accepted ${submissionId} on Thread ${threadId}.`);
+        return submissionId;
+      });
+    }),
+  );

@@ -1,0 +1,12 @@
+import { Command } from 'commander';
+import { addOptions, storeOptions, waitOptions, type StoreOptions, type WaitOptions } from '../options.js';
+import { seeThrough } from '../see-through.js';
+import { withSession } from '../session.js';
+
+export const wait = addOptions(new Command('wait'), waitOptions, storeOptions)
+  .summary('see an earlier Submission through to its answer')
+  .description('Do what `perdure run` does, for a Submission that has already been accepted.')
+  .argument('<submission>', 'its id')
+  .action((id: string, options: StoreOptions & WaitOptions) =>
+    withSession(options, (session) => seeThrough(session, options, async () => id)),
+  );

@@ -1,0 +1,37 @@
+#!/usr/bin/env node
+import { messageOf, PerdureError } from '../shared/errors.js';
+import { CommanderError } from 'commander';
+import { loadEnvFile } from './env-file.js';
+import { EXIT, exitCodeOf } from './exit-codes.js';
+import { oneLine, print, say } from './output.js';
+import { program } from './program.js';
+
+// By name, because a JavaScript config may load its own copy of the class.
+const isRefusal = (error: unknown): error is PerdureError => (Object(error) as Error).name === 'PerdureError';
+
+function reportError(error: unknown): number {
+  if (error instanceof CommanderError) {
+    if (error.exitCode === 0) return EXIT.ok;
+    if (error.code === 'commander.help') return EXIT.refused;
+    return reportError(new PerdureError('invalid_input', error.message.replace(/^error: /, '')));
+  }
+  const message = oneLine(messageOf(error));
+  say(`perdure: ${message}`);
+  if (process.env.PERDURE_LOG_LEVEL === 'debug') console.error(error);
+  if (process.argv.includes('--json')) {
+    print(JSON.stringify({ error: { code: isRefusal(error) ? error.code : 'internal', message } }));
+  }
+  return isRefusal(error) ? exitCodeOf(error) : EXIT.failed;
+}
+
+// A reader that leaves early, such as `head`, must not crash a worker in the middle of a tool.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+
+try {
+  loadEnvFile();
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = reportError(error);
+}
+// A config may hold a pool or a timer open, so the process is ended, once its output is written.
+process.stderr.write('', () => process.stdout.write('', () => process.exit()));

@@ -1,0 +1,27 @@
+// Standard output carries a command's result and nothing else; all that is said on the way goes to
+// standard error.
+
+/** Models and users write this text, and a terminal would obey the control characters in it. */
+const inert = (text: string) => text.replace(/\r\n/g, '\n').replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
+
+export function say(message: string): void {
+  process.stderr.write(`${inert(message)}\n`);
+}
+
+/** A pipe gets the text exactly as it is. */
+export function print(text: string): void {
+  process.stdout.write(`${process.stdout.isTTY ? inert(text) : text}\n`);
+}
+
+/** Prints `value` as one line of JSON under `--json`, and `text` otherwise. */
+export function printResult(options: { json?: boolean }, value: unknown, text: string): void {
+  print(options.json ? JSON.stringify(value) : text);
+}
+
+export const oneLine = (text: string): string => text.trim().replace(/\s*\n\s*/g, ' ');
+
+/** One word for a POSIX shell. */
+export const shellWord = (text: string): string =>
+  /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+
+export const count = (amount: number, noun: string) => `${amount} ${noun}${amount === 1 ? '' : 's'}`;

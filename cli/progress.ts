@@ -1,0 +1,37 @@
+import { asText } from '../shared/json.js';
+import { preview } from '../shared/text.js';
+import { builtIn, type ThreadEvent } from '../shared/trace/events.js';
+
+const short = (text: string) => preview(text, 160);
+
+/** Returns a function that turns a Run's events, given in order, into the lines that show its progress. */
+export function progressLines(): (event: ThreadEvent) => string[] {
+  const toolOf = new Map<string | null, string>();
+  return (recorded) => {
+    const event = builtIn(recorded);
+    switch (event.type) {
+      case 'model_output':
+        for (const { id, name } of event.toolCalls) toolOf.set(id, name);
+        return [
+          // With no calls, the text is the answer, which the Settlement gives.
+          ...(event.toolCalls.length > 0 && event.content.trim() ? [short(event.content)] : []),
+          ...event.toolCalls.map((call) =>
+            short(`→ ${call.name} ${call.malformed ?? asText(call.arguments)}`),
+          ),
+        ];
+      case 'progress':
+        return [short(`… ${toolOf.get(event.callId)} ${asText(event.data)}`)];
+      case 'effect_result': {
+        const name = [toolOf.get(event.callId), event.step].filter(Boolean).join('/');
+        const result = event.text ?? asText(event.data);
+        return [short(event.error === null ? `← ${name} ${result}` : `✗ ${name} ${event.error}`)];
+      }
+      case 'failure':
+        return event.settlement ? [] : [short(`! ${event.error}`)];
+      case 'budget_exceeded':
+        return [`! The budget for ${event.dimension} is used up.`];
+      default:
+        return [];
+    }
+  };
+}

@@ -1,0 +1,19 @@
+import { text as readText } from 'node:stream/consumers';
+import { messageOf, PerdureError } from '../shared/errors.js';
+import type { Json, JsonObject } from '../shared/json.js';
+
+/** An argument's text; for `-`, standard input without its last line break. */
+export const argumentText = async (argument: string): Promise<string> =>
+  argument === '-' ? (await readText(process.stdin)).replace(/\r?\n$/, '') : argument;
+
+/** Reads typed text as the value that a JSON Schema asks for: text as it is, anything else as JSON. */
+export function valueFor(schema: JsonObject, text: string, subject: string): Json {
+  if (schema.type === 'string') return text;
+  try {
+    return JSON.parse(text) as Json;
+  } catch (error) {
+    // A schema with no one type may take text. If it does not, its own check says so.
+    if (typeof schema.type !== 'string') return text;
+    throw new PerdureError('invalid_input', `${subject} must be a JSON ${schema.type}: ${messageOf(error)}`);
+  }
+}

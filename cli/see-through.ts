@@ -1,0 +1,59 @@
+import type { Deployment } from '../workers/deployment.js';
+import { EXIT } from './exit-codes.js';
+import { follow, report } from './follow.js';
+import type { StoreOptions, WaitOptions } from './options.js';
+import { say } from './output.js';
+import { checkModels, serveWorker } from './services.js';
+import { deploy, openLedger, type Session } from './session.js';
+import { stopSignal } from './stop-signal.js';
+import { findOrStartTemporal, findTemporal, whenCrashed } from './temporal.js';
+
+interface SeeThroughOptions extends StoreOptions, WaitOptions {
+  /** Whose scripted model to announce. Default: every agent's. */
+  agentIds?: string[];
+}
+
+/** Starts what a Run needs and nothing provides. Each of `failures` rejects if that part dies. */
+async function provide(session: Session, options: SeeThroughOptions, signal: AbortSignal) {
+  const besideDev = (await findTemporal(options))?.source === 'dev';
+  if (besideDev || !options.worker) return { deployment: await openLedger(session), failures: [] };
+
+  const announcement = await checkModels(session, options.agentIds);
+  if (announcement) say(announcement);
+  const temporal = await findOrStartTemporal(session, signal);
+  const deployment = await deploy(session, temporal);
+  const worker = await serveWorker(session, deployment);
+  return {
+    deployment,
+    failures: [worker.stopped.then(() => new Promise<never>(() => undefined)), whenCrashed(temporal)],
+  };
+}
+
+/** Takes the Submission whose id `pick` returns to its Settlement, and sets the exit code by its outcome. */
+export async function seeThrough(
+  session: Session,
+  options: SeeThroughOptions,
+  pick: (deployment: Deployment) => Promise<string>,
+): Promise<void> {
+  const stop = stopSignal();
+  // The clock starts again for the wait itself, so that starting servers does not use it up.
+  const patience = () => (options.timeout === undefined ? stop : abortAfter(stop, options.timeout));
+  const { deployment, failures } = await provide(session, options, patience());
+  const failed = Promise.race(failures);
+  failed.catch(() => undefined); // Stopping the parts rejects it too, when nothing waits on it.
+  if (stop.aborted) return void (process.exitCode = EXIT.interrupted);
+
+  const run = { tenant: options.tenant, runId: await pick(deployment) };
+  const view = await Promise.race([
+    follow(deployment.store, run, { ...options, signal: patience() }),
+    failed,
+  ]);
+  process.exitCode = report(view, options);
+}
+
+// Not `AbortSignal.any` over `AbortSignal.timeout`, whose timer Node 20 may collect before it fires.
+function abortAfter(signal: AbortSignal, ms: number): AbortSignal {
+  const timer = new AbortController();
+  setTimeout(() => timer.abort(), ms);
+  return AbortSignal.any([signal, timer.signal]);
+}
