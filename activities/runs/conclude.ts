@@ -1,13 +1,13 @@
 import { decodeAnswer } from '../../shared/agents/agent-io.js';
-import { settledCitations } from '../../shared/citations/settled-citations.js';
 import { toJson } from '../../shared/json.js';
-import { describeLimit, hasRoomForInput } from '../../shared/policy/budget.js';
+import { describeLimit, hasRoomForInput, spentBy } from '../../shared/policy/budget.js';
 import type { Policy } from '../../shared/policy/policy.js';
 import type { RunState } from '../../shared/runs/run-state.js';
 import type { BudgetDimension } from '../../shared/submissions/settlement.js';
 import { claimInput } from '../../store/submissions/lane.js';
 import { runIn, settle, type Ending } from '../../store/submissions/settle.js';
 import type { LockedThread } from '../../store/threads/locked-thread.js';
+import { citationRepair, citeAnswer } from '../citations/cite-answer.js';
 import type { Attempt } from './attempt.js';
 import { RunFailure, userHook } from './run-failure.js';
 
@@ -46,24 +46,25 @@ export async function completed(
   output: unknown,
   how: Pick<Ending, 'finishReason' | 'exhausted'>,
 ) {
-  const { disposition: rule } = attempt.agent;
+  const { disposition: rule, assignment } = attempt.agent;
   const ordinary = how.finishReason === 'stop' || how.finishReason === 'completion-tool';
   const disposition = await userHook('`disposition`', async () => {
     const selected = ordinary ? rule?.select(output) : undefined;
     return selected === undefined ? undefined : toJson(await rule?.schema.parseAsync(selected));
   });
   const json = await userHook('output schema', () => toJson(output));
-  return { outcome: 'completed', output: json, ...how, disposition } satisfies Ending;
+  const completesAssignment = await userHook('`assignment`', () => assignment?.isComplete(output));
+  return { outcome: 'completed', output: json, ...how, disposition, completesAssignment } satisfies Ending;
 }
 
 /** Deals with the model's final answer: has it repaired, takes in waiting input, or settles. */
 export async function conclude(attempt: Attempt, run: RunState): Promise<void> {
   const { agent, submission } = attempt;
   const { policy } = agent;
-  const { content = '', markers = [], finishReason } = run.reply ?? {};
+  const { content = '', finishReason } = run.reply ?? {};
   if (finishReason === 'content_filter')
     throw new RunFailure('content_filter', "The provider's content filter stopped the answer");
-  const overTokens = run.usage.totalTokens > (policy.tokenBudget ?? Infinity);
+  const overTokens = spentBy(run).totalTokens > (policy.tokenBudget ?? Infinity);
   const exhausted = run.exhausted ?? (overTokens ? 'tokens' : null);
   if (exhausted && policy.onExhaustion === 'fail') throw exhaustedFailure(exhausted, policy);
 
@@ -79,13 +80,16 @@ export async function conclude(attempt: Attempt, run: RunState): Promise<void> {
     return attempt.appendRoot('notice', [{ type: 'notice', origin: 'output', kind: OUTPUT_REPAIR, text }]);
   }
 
+  const citations = await citeAnswer(attempt, run);
+  const repair = citationRepair(attempt, run, citations);
+  if (repair) return attempt.appendRoot('notice', [repair]);
+
   const cut = finishReason === 'length' ? 'length' : 'stop';
   const ending = await completed(
     attempt,
     decoded.output,
     exhausted ? { finishReason: 'budget-exhausted', exhausted } : { finishReason: cut },
   );
-  const citations = run.setup?.citations ? settledCitations(attempt.thread.conversation, markers) : undefined;
   const takesInput = async (thread: LockedThread) =>
     hasRoomForInput(run, policy) && (await claimInput(thread, submission, ['steer', 'follow_up'])) > 0;
   await endRun(attempt, { ...ending, citations }, takesInput);

@@ -12,9 +12,17 @@ import { changedSetup } from './setup.js';
 
 /** A Submission's `input` event, and the value that the agent's hooks get. */
 async function readSubmissionInput({ agent, runtime }: Attempt, submission: SubmissionRow) {
-  const { input: payload, from } = await readInput(runtime.store.db, submission);
+  const { input: payload, from, attachments: elements } = await readInput(runtime.store.db, submission);
   const { id: submissionId, model, principalId } = submission;
-  const event: DraftOf<'input'> = { type: 'input', payload, model, submissionId, principalId, from };
+  const event: DraftOf<'input'> = {
+    type: 'input',
+    payload,
+    model,
+    submissionId,
+    principalId,
+    from,
+    elements,
+  };
   const headed = (text: string | null) =>
     from?.heading ? `${from.heading}\n${text ?? asText(payload)}` : text;
   if (from?.framework) return { event: { ...event, actor: 'system' as const, text: headed(null) } };
@@ -24,7 +32,12 @@ async function readSubmissionInput({ agent, runtime }: Attempt, submission: Subm
     throw new RunFailure('invalid_input', why, { cause });
   });
   const text = await userHook('`prompt` function', () => projectInput(agent, parsed));
-  return { event: { ...event, text: headed(text) }, parsed };
+  const subtype = await userHook('`inputType` function', () => {
+    const typed = agent.inputType?.(parsed);
+    if (typed) agent.eventTypes?.schemaOf(typed.type);
+    return typed;
+  });
+  return { event: { ...event, text: headed(text), subtype }, parsed };
 }
 
 /** Commits the Run's input, with the instructions that will hold for all of it. */

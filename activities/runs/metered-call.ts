@@ -21,7 +21,7 @@ export interface MeteredCall {
 }
 
 /** Failures are counted in the log and not by Temporal, so a lost worker uses up none of a model's tries. */
-export function recordModelFailure(attempt: Attempt, run: RunState, model: LanguageModel, error: ModelError) {
+function recordModelFailure(attempt: Attempt, run: RunState, model: LanguageModel, error: ModelError) {
   const { runId } = attempt.ref;
   const event = {
     ...{ type: 'failure' as const, runId, stream: `${ROOT}/model@${run.seq}`, origin: 'model' },
@@ -32,8 +32,9 @@ export function recordModelFailure(attempt: Attempt, run: RunState, model: Langu
 }
 
 /** Which model the Run's next call goes to: each gets its share of tries, in order. */
-function chooseModel({ runtime, agent, submission }: Attempt, run: RunState) {
-  const models = modelsFor(runtime.registry, agent, submission.model);
+function chooseModel({ runtime, agent, submission }: Attempt, run: RunState, isSummary: boolean) {
+  const summarizer = isSummary ? agent.compactor.model : undefined;
+  const models = summarizer ? [summarizer] : modelsFor(runtime.registry, agent, submission.model);
   const { maximumAttempts } = agent.policy.modelRetry;
   const failures = run.modelFailures.filter((code) => code === 'transient').length;
   const model = models[Math.min(Math.floor(failures / maximumAttempts), models.length - 1)];
@@ -56,9 +57,10 @@ export async function meteredCall(
   attempt: Attempt,
   run: RunState,
   request: ModelRequest,
+  { isSummary = false } = {},
 ): Promise<MeteredCall | null> {
   const { policy } = attempt.agent;
-  const { model, tries, isLast } = chooseModel(attempt, run);
+  const { model, tries, isLast } = chooseModel(attempt, run, isSummary);
   const overtime = new AbortController();
   const timer = setTimeout(
     () =>
@@ -72,20 +74,24 @@ export async function meteredCall(
   );
   const signal = AbortSignal.any([attempt.scope.signal, overtime.signal]);
   const started = performance.now();
-  const live = liveOutput(attempt, run);
+  const live = isSummary ? undefined : liveOutput(attempt, run);
   try {
     const reply = await callModel({
       model,
       request,
       signal,
       stallMs: policy.modelStallTimeout,
-      onDelta: live.push,
+      onDelta: live?.push,
     });
-    await live.end('replied');
+    await live?.end('replied');
     return { reply, model, durationMs: Math.round(performance.now() - started) };
   } catch (error) {
-    await live.end('failed');
+    await live?.end('failed');
     if (!(error instanceof ModelError)) throw error;
+    if (error.kind === 'context_overflow' && !run.modelFailures.includes(error.kind)) {
+      await recordModelFailure(attempt, run, model, error); // It earns one compaction and one more try.
+      return null;
+    }
     if (error.kind !== 'transient') throw new RunFailure(`model_${error.kind}`, error.message);
     if (isLast) throw new RunFailure('model_unavailable', error.message);
     await recordModelFailure(attempt, run, model, error);

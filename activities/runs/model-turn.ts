@@ -5,6 +5,7 @@ import { runStatusMessage } from '../../shared/policy/budget.js';
 import { costOf } from '../../shared/policy/prices.js';
 import { callIdOf, type RunState } from '../../shared/runs/run-state.js';
 import { contractOf } from '../../shared/tools/resolve-tool.js';
+import { compactIfDue, readConversation } from '../context/compact.js';
 import type { Attempt } from './attempt.js';
 import { meteredCall } from './metered-call.js';
 import { changedSetup } from './setup.js';
@@ -15,7 +16,10 @@ export async function askModel(attempt: Attempt, run: RunState): Promise<void> {
   const changed = await changedSetup(attempt, setup?.instructions ?? '', setup);
   if (!setup || changed.length > 0) return attempt.appendRoot('configure', changed);
 
-  const { conversation, offset: readThrough } = attempt.thread;
+  const conversation = await readConversation(attempt);
+  if (await compactIfDue(attempt, run, conversation)) return;
+
+  const readThrough = attempt.thread.offset;
   const { runId } = attempt.ref;
   const turn = run.usage.turns + 1;
   // The grace Turn may still call the Completion Tool.

@@ -20,11 +20,18 @@ export async function changedSetup(
   instructions: string,
   current: EventOf<'configured'> | null,
 ): Promise<DraftOf<'configured'>[]> {
-  const { outputSchema, settings, policy } = attempt.agent;
+  const { outputSchema, settings, policy, citations } = attempt.agent;
   const { maxTurns, maxToolCalls, tokenBudget, maxDuration } = policy;
   const statusLimits =
     policy.runStatus === 'appended' ? { maxTurns, maxToolCalls, tokenBudget, maxDuration } : undefined;
-  const setup = { instructions, tools: await exposedTools(attempt), outputSchema, settings, statusLimits };
+  const setup = {
+    instructions,
+    tools: await exposedTools(attempt),
+    outputSchema,
+    settings,
+    statusLimits,
+    citations: citations !== false,
+  };
   const digest = digestOf(setup);
   return digest === current?.digest ? [] : [{ type: 'configured', origin: 'setup', digest, ...setup }];
 }

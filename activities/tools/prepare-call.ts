@@ -7,6 +7,7 @@ import { clip, quoted } from '../../shared/text.js';
 import { contractOf, type ResolvedTool } from '../../shared/tools/resolve-tool.js';
 import type { ToolContext } from '../../shared/tools/tool.js';
 import type { Attempt } from '../runs/attempt.js';
+import { carrying } from './attempt-of.js';
 
 /** A call that may reach its tool's code. */
 export interface PreparedCall {
@@ -76,6 +77,7 @@ export async function prepareCall(attempt: Attempt, call: CallState): Promise<Pr
 export async function contextOf({ attempt, call }: PreparedCall): Promise<ToolContext> {
   return {
     ...attempt.context,
+    ...carrying(attempt),
     callId: call.id,
     idempotencyKey: call.id,
     signal: attempt.scope.signal,

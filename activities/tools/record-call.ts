@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ResolvedAgent } from '../../shared/agents/resolve-agent.js';
 import { describeFields, fieldErrors, messageOf } from '../../shared/errors.js';
-import { isTooDeep, MAX_JSON_DEPTH, toJson } from '../../shared/json.js';
+import { isTooDeep, MAX_JSON_DEPTH } from '../../shared/json.js';
 import { finishedSteps, type CallState } from '../../shared/runs/call-state.js';
 import type { ResolvedTool } from '../../shared/tools/resolve-tool.js';
+import { isRichResult, recordedResult, toolResult } from '../../shared/trace/tool-result.js';
 import type { CommitName } from '../../store/commits.js';
 import { acceptEvidence } from '../../store/requests/unknown-outcomes.js';
 import { holdOf, syncHold } from '../../store/submissions/hold.js';
@@ -37,16 +39,33 @@ export async function commitKnowledge<Result>(
   }
 }
 
+const cannotUse = (tool: string, why: string) => `${tool} ran, but its result cannot be used: ${why}`;
+
 /** What a handler returned, as a result. If it cannot be one, the model must still learn that the tool ran. */
 export async function resultOf(tool: ResolvedTool, value: unknown): Promise<ResultDraft> {
-  const unusable = (why: string) => ({ error: `${tool.name} ran, but its result cannot be used: ${why}` });
+  const unusable = (why: string) => ({ error: cannotUse(tool.name, why) });
   try {
-    const checked = await tool.output?.safeParseAsync(value);
+    const returned = isRichResult(value) ? value : toolResult({ data: value });
+    const checked = await tool.output?.safeParseAsync(returned.data);
     if (checked && !checked.success) return unusable(describeFields(fieldErrors(checked.error)));
-    const data = toJson(checked ? checked.data : value);
-    return isTooDeep(data) ? unusable(`it is nested more than ${MAX_JSON_DEPTH} deep`) : { data };
+    const result = recordedResult(checked ? { ...returned, data: checked.data } : returned);
+    if ([result.data, result.elements].some((part) => isTooDeep(part)))
+      return unusable(`it is nested more than ${MAX_JSON_DEPTH} deep`);
+    return { ...result, events: returned.events };
   } catch (error) {
     return unusable(messageOf(error));
+  }
+}
+
+/** A result that uses a type which the agent does not list becomes an error that names it. */
+function ofListedTypes(agent: ResolvedAgent | undefined, call: CallState, draft: ResultDraft): ResultDraft {
+  try {
+    for (const element of draft.elements ?? []) agent?.elementTypes?.decode(element);
+    for (const { type } of [draft.subtype ?? [], draft.events ?? []].flat())
+      agent?.eventTypes?.schemaOf(type);
+    return draft;
+  } catch (error) {
+    return { error: cannotUse(call.name, messageOf(error)), durationMs: draft.durationMs };
   }
 }
 
@@ -59,11 +78,14 @@ export const errorOf = (tool: ResolvedTool, error: unknown): ResultDraft => ({
 export function recordResult(
   attempt: Attempt,
   call: CallState,
-  draft: ResultDraft,
+  given: ResultDraft,
   acted = false,
 ): Promise<void> {
   const site = siteOf(attempt.submission, call);
-  const maxBytes = attempt.runtime.registry.agents.get(attempt.submission.agentId)?.policy.maxResultBytes;
+  const agent = attempt.runtime.registry.agents.get(attempt.submission.agentId);
+  // A child's Sources are of the child's types.
+  const draft = given.treeUsage ? given : ofListedTypes(agent, call, given);
+  const maxBytes = agent?.policy.maxResultBytes;
   const options = { maxBytes, keepsKey: acted || finishedSteps(call).length > 0 };
   return commitKnowledge(attempt, 'result', async (thread) => {
     if (call.intent && (await acceptEvidence(thread, { site, generation: call.generation }, draft, options)))

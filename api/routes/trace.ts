@@ -1,3 +1,32 @@
-import type { Route } from '../http/route.js';
+import { z } from 'zod';
+import { RebuiltPrompt } from '../../shared/conversation/rebuilt-prompt.js';
+import { toJson, type JsonObject } from '../../shared/json.js';
+import { Fork, ForkBody } from '../../shared/trace/fork.js';
+import { forkThread } from '../../store/threads/fork.js';
+import { rebuildPrompt } from '../../store/threads/rebuild-prompts.js';
+import { defineRoute, type Route } from '../http/route.js';
+import { ByThread, threadOf } from './threads.js';
 
-export const traceRoutes: Route[] = [];
+export const traceRoutes: Route[] = [
+  defineRoute({
+    method: 'get',
+    path: '/v1/threads/{threadId}/prompts/{offset}',
+    summary: 'Rebuild the request behind a reply or a summary, and check it against its hash',
+    params: ByThread.extend({ offset: z.coerce.number().int().positive() }),
+    reply: RebuiltPrompt,
+    async handle(call) {
+      const prompt = await rebuildPrompt(call.store.db, threadOf(call), call.params.offset);
+      return { ...prompt, request: toJson(prompt.request) as JsonObject };
+    },
+  }),
+  defineRoute({
+    method: 'post',
+    path: '/v1/threads/{threadId}/forks',
+    summary: 'Open a new Thread from a Turn boundary of this one',
+    status: 201,
+    params: ByThread,
+    body: ForkBody,
+    reply: Fork,
+    handle: ({ store, caller, params, body }) => forkThread(store, { ...caller, ...params, body }),
+  }),
+];

@@ -16,22 +16,27 @@ export async function checkOutput(agent: ResolvedAgent, value: unknown): Promise
     : { ok: false, problem: describeFields(fieldErrors(parsed.error)) };
 }
 
-/** Reads a model's final text as the agent's output. Models often put their JSON in a code fence. */
+/** The JSON in a model's text. Models often put theirs in a code fence. Throws if there is none. */
+export function jsonIn(text: string): Json {
+  try {
+    return JSON.parse(text.trim()) as Json;
+  } catch (error) {
+    if (!text.includes('```')) throw error;
+    const fenced = text.slice(text.indexOf('```') + 3, text.lastIndexOf('```'));
+    return JSON.parse(fenced.replace(/^json/i, '')) as Json;
+  }
+}
+
+/** Reads a model's final text as the agent's output. */
 export async function decodeAnswer(agent: ResolvedAgent, text: string): Promise<Decoded> {
   if (!agent.outputSchema) return checkOutput(agent, text);
-  const bare = text.trim();
-  const fenced = bare.slice(bare.indexOf('```') + 3, bare.lastIndexOf('```')).replace(/^json/i, '');
-  let problem = '';
-  for (const candidate of bare.includes('```') ? [bare, fenced] : [bare]) {
-    let value: Json;
-    try {
-      value = JSON.parse(candidate) as Json;
-    } catch (error) {
-      problem = `It is not JSON: ${messageOf(error)}`;
-      continue;
-    }
-    return checkOutput(agent, value);
+  let value: Json;
+  try {
+    value = jsonIn(text);
+  } catch (error) {
+    if (agent.outputSchema.type !== 'string')
+      return { ok: false, problem: `It is not JSON: ${messageOf(error)}` };
+    value = text.trim(); // One of an enum's labels needs no quotes to be understood.
   }
-  // One of an enum's labels needs no quotes to be understood.
-  return agent.outputSchema.type === 'string' ? checkOutput(agent, bare) : { ok: false, problem };
+  return checkOutput(agent, value);
 }

@@ -1,6 +1,8 @@
+import type { z } from 'zod';
 import type { Config } from '../config/config.js';
 import type { Json } from '../json.js';
 import type { Delivery } from '../submissions/submission.js';
+import type { Element } from '../trace/elements.js';
 import type { Agent, Registration } from './agent.js';
 
 type Unwrap<Entry> = Entry extends Registration<infer Definition> ? Definition : Entry;
@@ -40,4 +42,6 @@ export interface SubmissionOptions {
   delivery?: Delivery;
   /** One of the config's `models`. */
   model?: string;
+  /** References and Sources that the model is shown with the input. */
+  attachments?: z.input<typeof Element>[];
 }

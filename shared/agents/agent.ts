@@ -1,9 +1,12 @@
 import type { LanguageModel } from 'ai';
 import type { z } from 'zod';
+import type { Compactor } from '../context/compactor.js';
 import type { ModelSettings } from '../models/model-call.js';
 import type { PolicyOptions } from '../policy/policy.js';
 import type { RunContext, Tool } from '../tools/tool.js';
 import type { AttemptContext, ToolEntry, Toolkit } from '../tools/toolkit.js';
+import type { Subtype } from '../trace/events.js';
+import type { TaggedSchema } from '../trace/trace.js';
 
 /** How a tool's successful result ends the Run. Made by `completeWith`. */
 export interface Completion<Output> {
@@ -33,6 +36,16 @@ export interface AgentOptions<Id, Input extends z.ZodType, Output extends z.ZodT
   tools?: readonly Tools[];
   policy?: PolicyOptions;
   settings?: ModelSettings;
+  /** Asks the model to cite Sources. With `repair`, an invalid Citation earns one more Turn. Default false. */
+  citations?: boolean | 'repair';
+  /** Replaces parts of how the context is reduced. */
+  compactor?: Compactor;
+  /** Records each input under a type made by `defineInputType`. */
+  inputType?: (input: z.output<Input>) => Subtype;
+  /** If given, the only types of your own that its inputs, results and tools' events may have. */
+  eventTypes?: readonly TaggedSchema[];
+  /** If given, the types that its attachments and its tools' elements must fit. */
+  elementTypes?: readonly TaggedSchema[];
   /** The Completion Tool: called alone and with success, it ends the Run, even in the grace Turn. */
   completionTool?: Completion<z.input<NoInfer<Output>>>;
   /** Actions that may end the Run when called alone. A projection declines by returning undefined. */

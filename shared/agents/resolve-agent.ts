@@ -1,6 +1,7 @@
 import type { LanguageModel } from 'ai';
 import { z } from 'zod';
 import { aFunction, aSchema, checked, configError, jsonSchemaOf } from '../config/checks.js';
+import type { Compactor } from '../context/compactor.js';
 import { messageOf } from '../errors.js';
 import { digestOf } from '../hash.js';
 import { Name } from '../identity.js';
@@ -11,6 +12,10 @@ import { updateTool } from '../subagents/update-tool.js';
 import { contractOf, resolveTool, type ResolvedTool } from '../tools/resolve-tool.js';
 import type { AnyTool, RunContext } from '../tools/tool.js';
 import type { AttemptContext, ProviderTool, ToolEntry, Toolkit } from '../tools/toolkit.js';
+import { ElementTypes } from '../trace/element-types.js';
+import { EventTypes } from '../trace/event-types.js';
+import type { Subtype } from '../trace/events.js';
+import type { TaggedSchema } from '../trace/trace.js';
 import { asRegistration, type AgentEntry, type Completion } from './agent.js';
 
 export const aModel = z.custom<LanguageModel>(
@@ -37,6 +42,15 @@ const ProviderToolShape = z.object({
   args: JsonRecord,
 });
 
+const CompactorShape = z.strictObject({
+  plan: aFunction<NonNullable<Compactor['plan']>>().optional(),
+  estimateTokens: aFunction<NonNullable<Compactor['estimateTokens']>>().optional(),
+  summaryInstructions: z.string().optional(),
+  model: aModel.optional(),
+});
+
+const someTypes = z.array(z.custom<TaggedSchema>((type) => 'shape' in Object(type), 'Expected a type'));
+
 const AgentShape = z.strictObject({
   kind: z.literal('agent', 'Expected an agent made by defineAgent'),
   id: Name,
@@ -51,6 +65,11 @@ const AgentShape = z.strictObject({
   tools: z.array(aToolEntry).default([]),
   policy: Policy.prefault({}),
   settings: ModelSettings.default({}),
+  citations: z.literal([true, false, 'repair']).default(false),
+  compactor: CompactorShape.default({}),
+  inputType: aFunction<(input: unknown) => Subtype>().optional(),
+  eventTypes: someTypes.transform((types) => new EventTypes(...types)).optional(),
+  elementTypes: someTypes.transform((types) => new ElementTypes(...types)).optional(),
   completionTool: aCompletion.optional(),
   actionCompletions: z.array(aCompletion).default([]),
   update: aSchema.optional(),

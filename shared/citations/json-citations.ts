@@ -9,14 +9,14 @@ import { inserted } from './inserted.js';
 export function locatedInJson<Cited extends { at: number }>(
   text: string,
   citations: Cited[],
-  parse: (text: string) => Json | undefined,
+  parse: (text: string) => Json,
 ): (Cited & { path?: string })[] {
   // A text cannot hold its own hash, so these pins are the only ones in it.
   const pin = sha256(text).slice(0, 16);
   const pins = citations.map(({ at }, index) => ({ at, text: `${pin}:${index}:` }));
   const located: (Cited & { path?: string })[] = [...citations];
 
-  const visit = (value: Json | undefined, path: string[]): void => {
+  const visit = (value: Json, path: string[]): void => {
     if (typeof value === 'object' && value !== null) {
       for (const [key, item] of Object.entries(value)) visit(item, [...path, key]);
     }
@@ -27,6 +27,10 @@ export function locatedInJson<Cited extends { at: number }>(
       else located[Number(piece)] = { ...citations[Number(piece)]!, at, path: path.join('.') };
     }
   };
-  visit(parse(inserted(text, pins)), []);
+  try {
+    visit(parse(inserted(text, pins)), []);
+  } catch {
+    // The answer is a bare label, so offsets in its text are already right.
+  }
   return located;
 }

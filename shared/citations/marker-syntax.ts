@@ -35,12 +35,13 @@ const escape = (ahead: Ahead): Token => {
 };
 
 function codeSpan(ahead: Ahead): Token {
-  const [opening, ...runs] = ahead.text.matchAll(/`+/g);
-  const { length } = opening![0];
-  const closing = runs.find((run) => run[0].length === length);
-  if (!closing) return unlessMore(ahead, plain(length));
-  const end = closing.index + length;
-  return end < ahead.text.length ? plain(end) : unlessMore(ahead, plain(end));
+  const { length } = /^`+/.exec(ahead.text)![0];
+  for (const run of ahead.text.slice(length).matchAll(/`+/g)) {
+    if (run[0].length !== length) continue;
+    const end = run.index + 2 * length;
+    return end < ahead.text.length ? plain(end) : unlessMore(ahead, plain(end));
+  }
+  return unlessMore(ahead, plain(length));
 }
 
 function brackets(ahead: Ahead, atLineStart: boolean): Token {

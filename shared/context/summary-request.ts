@@ -1,8 +1,8 @@
 import type { Conversation } from '../conversation/conversation.js';
 import { splitAtKept, type Cut } from '../conversation/cut.js';
 import type { Entry } from '../conversation/entries.js';
-import { entryText, resultOf } from '../conversation/render-entry.js';
-import { resultText } from '../conversation/shown-result.js';
+import { entryText } from '../conversation/render-entry.js';
+import { resultOf, resultText } from '../conversation/shown-result.js';
 import type { ModelRequest } from '../models/model-call.js';
 import { clip } from '../text.js';
 import { fairShare } from './fair-share.js';

@@ -15,8 +15,8 @@ import {
 } from '../trace/events.js';
 import { tag } from '../trace/trace.js';
 import { splitAtKept } from './cut.js';
-import { inOrderFor, type Call, type Entry, type Reopening, type ShownResult } from './entries.js';
-import { citedText, prunedResult } from './shown-result.js';
+import { inOrderFor, isOpen, type Call, type Entry, type Reopening, type ShownResult } from './entries.js';
+import { citedText, prunedResult, resultOf } from './shown-result.js';
 
 /**
  * What a Thread's next prompt is built from: an immutable, JSON-serializable fold over its log. Compaction
@@ -98,6 +98,8 @@ class Draft {
         return this.replied(event);
       case 'tool_output':
         return this.outputCommitted(event, stored);
+      case 'forked':
+        return this.closeOpenBatches();
       case 'pruned':
         return this.prune(event);
       case 'compaction':
@@ -195,6 +197,14 @@ class Draft {
     const turn = this.entries[index];
     if (turn?.kind !== 'turn') return;
     this.entries[index] = { ...turn, calls: turn.calls.map((call) => (isIt(call) ? replace(call) : call)) };
+  }
+
+  /** Their results will reach only the Thread that was forked. */
+  private closeOpenBatches(): void {
+    const close = (call: Call): Call => ({ ...call, result: resultOf(call) });
+    this.entries = this.entries.map((entry) =>
+      entry.kind === 'turn' && isOpen(entry) ? { ...entry, calls: entry.calls.map(close) } : entry,
+    );
   }
 
   private prune(event: EventOf<'pruned'>): void {

@@ -3,7 +3,7 @@ import { sha256 } from '../hash.js';
 import { canonicalJson, type Json } from '../json.js';
 import type { LayoutPart } from '../trace/events.js';
 import type { Call, Entry, ShownResult, TurnEntry } from './entries.js';
-import { elementText, resultText, textResult } from './shown-result.js';
+import { elementText, resultOf, resultText } from './shown-result.js';
 
 /** Messages with their canonical JSON, comma-separated. */
 export interface Rendered {
@@ -39,14 +39,6 @@ export const wireCallId = (callId: string): string =>
   sha256(callId)
     .slice(0, 36)
     .replace(/..../g, (hex) => ALPHANUMERICS[parseInt(hex, 16) % ALPHANUMERICS.length]!);
-
-const UNKNOWN: ShownResult = {
-  ...textResult(''),
-  text: null,
-  error: 'Outcome unknown: this call may or may not have taken effect. Do not repeat it.',
-};
-
-export const resultOf = (call: Call): ShownResult => call.result ?? call.early ?? UNKNOWN;
 
 /** Some providers refuse a message without text. */
 const orElse = (text: string, standIn: string) => (text.trim() === '' ? standIn : text);

@@ -3,7 +3,7 @@ import { inserted } from '../citations/inserted.js';
 import { asText } from '../json.js';
 import { clip } from '../text.js';
 import type { ToolResult } from '../trace/events.js';
-import type { ShownResult } from './entries.js';
+import type { Call, ShownResult } from './entries.js';
 
 /** A result's text with a Marker, in the reader's own numbers, wherever it cites a Source. */
 export function citedText({ text, citations }: ToolResult, numberOf: (id: string) => number | undefined) {
@@ -47,6 +47,14 @@ export const textResult = (text: string): ShownResult => ({
   elements: [],
   images: [],
 });
+
+const UNKNOWN: ShownResult = {
+  ...textResult(''),
+  text: null,
+  error: 'Outcome unknown: this call may or may not have taken effect. Do not repeat it.',
+};
+
+export const resultOf = (call: Call): ShownResult => call.result ?? call.early ?? UNKNOWN;
 
 const NUMBERS_IN_STUB = 12;
 

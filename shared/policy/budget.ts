@@ -1,14 +1,20 @@
 import type { RunState } from '../runs/run-state.js';
-import type { BudgetDimension } from '../submissions/settlement.js';
+import { addUsage, type BudgetDimension, type RunUsage } from '../submissions/settlement.js';
 import type { Policy } from './policy.js';
 
 const reached = (used: number, limit: number | undefined) => limit !== undefined && used >= limit;
 
+/** What counts toward the token and cost budgets: the Run's own usage and its attached children's. */
+export const spentBy = ({ usage, childUsage }: RunState): Pick<RunUsage, 'totalTokens' | 'costMicrousd'> =>
+  addUsage(usage, childUsage);
+
 /** The limit that leaves no room for another Turn, if any. Those that fail the Run come first. */
-export function spentDimension({ usage, activeMs }: RunState, policy: Policy): BudgetDimension | null {
-  if (reached(usage.costMicrousd, policy.costBudgetMicrousd)) return 'cost';
+export function spentDimension(run: RunState, policy: Policy): BudgetDimension | null {
+  const { usage, activeMs } = run;
+  const { totalTokens, costMicrousd } = spentBy(run);
+  if (reached(costMicrousd, policy.costBudgetMicrousd)) return 'cost';
   if (reached(activeMs, policy.maxDuration)) return 'duration';
-  if (reached(usage.totalTokens + policy.completionReserveTokens, policy.tokenBudget)) return 'tokens';
+  if (reached(totalTokens + policy.completionReserveTokens, policy.tokenBudget)) return 'tokens';
   if (reached(usage.turns, policy.maxTurns)) return 'turns';
   return null;
 }
@@ -44,14 +50,12 @@ export function describeLimit(dimension: BudgetDimension, policy: Policy): strin
 export type StatusLimits = Pick<Policy, 'maxTurns' | 'maxToolCalls' | 'tokenBudget' | 'maxDuration'>;
 
 /** Built from recorded values alone, so that a rebuilt request has the same hash. */
-export function runStatusMessage(
-  { usage, activeMs, lastPromptTokens }: RunState,
-  limits: StatusLimits,
-): string {
+export function runStatusMessage(run: RunState, limits: StatusLimits): string {
+  const { usage, activeMs, lastPromptTokens } = run;
   const facts = [
     `turn ${usage.turns + 1} of ${limits.maxTurns}`,
     `tool calls ${usage.toolCalls} of ${limits.maxToolCalls}`,
-    `tokens ${usage.totalTokens}${limits.tokenBudget ? ` of ${limits.tokenBudget}` : ''}`,
+    `tokens ${spentBy(run).totalTokens}${limits.tokenBudget ? ` of ${limits.tokenBudget}` : ''}`,
     `last context ${lastPromptTokens} tokens`,
     `elapsed ${Math.round(activeMs / 1000)} of ${Math.round(limits.maxDuration / 1000)} s`,
   ];

@@ -18,11 +18,15 @@ export interface RunState {
   /** The open Tool Batch. */
   calls: CallState[];
   usage: RunUsage;
+  /** What its attached children and their descendants have spent. */
+  childUsage: RunUsage;
   activeMs: number;
   lastPromptTokens: number;
   failuresInARow: number;
   /** The codes of the model failures since the last reply. */
   modelFailures: string[];
+  /** The context has been compacted for the coming Turn, and no provider has refused it since. */
+  compacted: boolean;
   /** The kinds of the notices since the last input. */
   notices: string[];
   /** Once set, the next Turn is the grace Turn. */
@@ -38,10 +42,12 @@ export const newRun = (setup: RunState['setup']): RunState => ({
   reply: null,
   calls: [],
   usage: NO_USAGE,
+  childUsage: NO_USAGE,
   activeMs: 0,
   lastPromptTokens: 0,
   failuresInARow: 0,
   modelFailures: [],
+  compacted: false,
   notices: [],
   exhausted: null,
   graceSpent: false,
@@ -75,6 +81,7 @@ function afterReply(run: RunState, reply: EventOf<'model_output'>): RunState {
     activeMs: run.activeMs + reply.durationMs,
     lastPromptTokens: usage?.promptTokens ?? run.lastPromptTokens,
     modelFailures: [],
+    compacted: false,
     graceSpent: run.exhausted !== null,
   };
 }
@@ -84,20 +91,21 @@ const timeSpent = (call: CallState) =>
 
 /** A batch's outputs commit together, so the first closes it. Its calls overlap: the longest is charged. */
 function closeBatch(run: RunState): RunState {
-  let { failuresInARow, usage } = run;
+  let { failuresInARow, usage, childUsage } = run;
   for (const { result } of run.calls) {
     if (!result?.refused) failuresInARow = result?.error === null ? 0 : failuresInARow + 1;
     if (result?.refused !== 'budget') usage = addUsage(usage, { toolCalls: 1 });
     if (result?.usage) usage = addUsage(usage, result.usage);
+    if (result?.treeUsage) childUsage = addUsage(childUsage, result.treeUsage);
   }
   const activeMs = run.activeMs + run.calls.reduce((longest, call) => Math.max(longest, timeSpent(call)), 0);
-  return { ...run, phase: 'asking', calls: [], failuresInARow, usage, activeMs };
+  return { ...run, phase: 'asking', calls: [], failuresInARow, usage, childUsage, activeMs };
 }
 
 function applyToRoot(run: RunState, event: ThreadEvent): RunState {
   switch (event.type) {
     case 'input':
-      return { ...run, phase: 'asking', notices: [] };
+      return { ...run, phase: 'asking', notices: [], compacted: false };
     case 'configured':
       return { ...run, setup: event };
     case 'model_output':
@@ -106,9 +114,12 @@ function applyToRoot(run: RunState, event: ThreadEvent): RunState {
       return run.calls.length > 0 ? closeBatch(run) : run;
     case 'notice':
       return { ...run, phase: 'asking', notices: [...run.notices, event.kind] };
+    case 'pruned':
+    case 'rollover':
+      return { ...run, compacted: true };
     case 'compaction': {
       const usage = addUsage(run.usage, { ...event.usage, costMicrousd: event.costMicrousd });
-      return { ...run, usage, activeMs: run.activeMs + event.durationMs };
+      return { ...run, usage, activeMs: run.activeMs + event.durationMs, compacted: true };
     }
     case 'budget_exceeded':
       return { ...run, exhausted: event.dimension };
@@ -120,8 +131,10 @@ function applyToRoot(run: RunState, event: ThreadEvent): RunState {
 export function applyToRun(run: RunState, event: ThreadEvent): RunState {
   if (event.stream === ROOT)
     return { ...applyToRoot(run, event), position: run.position + 1, seq: event.seq };
-  if (event.type === 'failure' && event.callId === null)
-    return { ...run, modelFailures: [...run.modelFailures, event.code ?? ''] };
+  if (event.type === 'failure' && event.callId === null) {
+    const compacted = run.compacted && event.code !== 'context_overflow';
+    return { ...run, compacted, modelFailures: [...run.modelFailures, event.code ?? ''] };
+  }
   return {
     ...run,
     calls: run.calls.map((call) => (call.stream === event.stream ? applyToCall(call, event) : call)),

@@ -31,6 +31,7 @@ export function foldThread(state: ThreadState, events: ThreadEvent[]): ThreadSta
   for (const event of events.map(builtIn)) {
     offset = event.offset;
     if (event.type === 'configured') setup = event;
+    if (event.type === 'forked') runs.clear();
     if (event.runId === null) continue;
     const begins = event.type === 'input' && event.stream === ROOT;
     const run = runs.get(event.runId) ?? (begins ? newRun(setup) : null);

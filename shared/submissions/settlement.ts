@@ -30,7 +30,11 @@ export function addUsage(total: RunUsage, more: Partial<RunUsage>): RunUsage {
 export const BudgetDimension = z.enum(['turns', 'toolCalls', 'tokens', 'duration', 'cost', 'failures']);
 export type BudgetDimension = z.infer<typeof BudgetDimension>;
 
-export const SettledCitation = Citation.extend({ quote: z.string().nullable().default(null) });
+export const SettledCitation = Citation.extend({
+  quote: z.string().nullable().default(null),
+  /** In a structured output, the string that `at` counts within, such as `findings.0.claim`. */
+  path: z.string().optional(),
+});
 export type SettledCitation = z.infer<typeof SettledCitation>;
 
 /** The one terminal outcome of a Submission. */

@@ -2,12 +2,13 @@ import { z } from 'zod';
 import { projectInput } from '../agents/agent-io.js';
 import type { ResolvedAgent } from '../agents/resolve-agent.js';
 import type { Registry } from '../config/registry.js';
-import { fieldErrors, invalidInput, parseInput, PerdureError } from '../errors.js';
+import { fieldErrors, invalidInput, messageOf, parseInput, PerdureError } from '../errors.js';
 import { digestOf } from '../hash.js';
 import { Key, newId, type Caller } from '../identity.js';
 import { asText, isTooDeep, JsonValue, MAX_JSON_DEPTH, type Json } from '../json.js';
 import type { Provenance } from '../subagents/provenance.js';
 import { clip, preview, quoted } from '../text.js';
+import { Element, MAX_ELEMENTS } from '../trace/elements.js';
 import { Settlement } from './settlement.js';
 
 export const Delivery = z.enum(['queue', 'steer', 'follow_up']);
@@ -19,6 +20,8 @@ export const SubmissionBody = z.strictObject({
   delivery: Delivery.nullish(),
   /** One of the config's `models`. */
   model: z.string().nullish(),
+  /** References and Sources that the model is shown with the input. */
+  attachments: z.array(Element).max(MAX_ELEMENTS).nullish(),
 });
 export type SubmissionBody = z.input<typeof SubmissionBody>;
 
@@ -65,6 +68,7 @@ export interface Admission extends Caller {
   /** One line for the Temporal Web UI. */
   summary: string;
   from?: Provenance;
+  attachments?: Element[];
 }
 
 export interface SubmitOptions extends Caller {
@@ -86,6 +90,16 @@ export async function parseAgentInput(agent: ResolvedAgent, input: Json): Promis
   return parsed.data;
 }
 
+function checkAttachments({ elementTypes }: ResolvedAgent, attachments: Element[] = []): void {
+  for (const [index, attachment] of attachments.entries()) {
+    try {
+      elementTypes?.decode(attachment);
+    } catch (error) {
+      throw invalidInput([{ field: `attachments.${index}`, message: clip(messageOf(error), 300) }]);
+    }
+  }
+}
+
 function summaryOf(agent: ResolvedAgent, input: Json, parsed: unknown): string {
   try {
     return preview(projectInput(agent, parsed) ?? asText(input));
@@ -102,10 +116,13 @@ const threadFor = ({ tenant, principal, idempotencyKey }: SubmitOptions) =>
 
 /** The part of an Admission that says which request it is. It does not depend on the config. */
 export function identify(body: unknown, options: SubmitOptions) {
-  const { agent, input, delivery, model } = parseInput(SubmissionBody, body);
-  if (isTooDeep(input))
-    throw invalidInput([{ field: 'input', message: `Nested more than ${MAX_JSON_DEPTH} deep` }]);
-  const request = { agentId: agent, input, delivery: delivery ?? 'queue', model: model ?? null };
+  const { agent, input, delivery, model, attachments } = parseInput(SubmissionBody, body);
+  for (const [field, value] of Object.entries({ input, attachments }))
+    if (isTooDeep(value)) throw invalidInput([{ field, message: `Nested more than ${MAX_JSON_DEPTH} deep` }]);
+  const request = {
+    ...{ agentId: agent, input, delivery: delivery ?? 'queue', model: model ?? null },
+    ...(attachments?.length ? { attachments } : {}),
+  };
   return {
     ...request,
     tenant: options.tenant,
@@ -129,6 +146,7 @@ export async function prepareAdmission(
       { field: 'model', message: `There is no model ${JSON.stringify(clip(request.model, 80))}. ${choice}` },
     ]);
   }
+  checkAttachments(agent, request.attachments);
   const parsed = await parseAgentInput(agent, request.input);
   const summary = registry.temporal.previews ? summaryOf(agent, request.input, parsed) : '';
   return { ...request, registrationDigest: agent.digest, summary };

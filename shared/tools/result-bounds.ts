@@ -1,3 +1,4 @@
+import { boundElements } from '../context/bound-elements.js';
 import { asText, type Json } from '../json.js';
 import type { ToolResult } from '../trace/events.js';
 
@@ -34,6 +35,7 @@ export function boundResult(result: ToolResult, maxBytes: number): { result: Too
     const { head, tail, originalBytes } = truncate(result.error, maxBytes);
     result = { ...result, error: `${head}\n[cut from ${originalBytes} bytes]\n${tail}` };
   }
+  result = { ...result, elements: boundElements(result.elements, maxBytes) };
   const parts = [result.text, result.data].filter((part) => part !== null);
   if (parts.reduce<number>((sum, part) => sum + sizeOf(part), 0) <= maxBytes) return { result };
   const whole = parts.map(asText).join('\n');

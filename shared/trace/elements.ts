@@ -1,6 +1,9 @@
 import { z } from 'zod';
 import { JsonRecord } from '../json.js';
 
+/** The most elements in one result or one input. */
+export const MAX_ELEMENTS = 1_000;
+
 /** Something the model is shown and can refer to again. With `text` it is a Source, else a Reference. */
 export const Element = z
   .looseObject({

@@ -100,14 +100,20 @@ export class EventTypes<Type extends TaggedSchema = never> {
     return new EventTypes<Type | More>(...([...this.#types.values()] as Type[]), ...types);
   }
 
+  /** Throws unless the set has a type with this tag. */
+  schemaOf(type: string): TaggedSchema {
+    const schema = this.#types.get(type);
+    if (!schema) throw new UnknownEventTypeError(type, this.#types.keys());
+    return schema;
+  }
+
   /** Checks a stored event against its type, and with `elementTypes` each of its elements against theirs. */
   decode(
     stored: unknown,
     elementTypes?: ElementTypes<TaggedSchema>,
   ): z.output<Type | typeof BuiltInEvent | typeof Reopened | typeof RolloverAsked> {
     const { type, seq, ts, elements } = Object(stored) as AnyEvent;
-    const schema = this.#types.get(type);
-    if (!schema) throw new UnknownEventTypeError(type, this.#types.keys());
+    const schema = this.schemaOf(type);
     if ((seq == null) !== (ts == null))
       throw new PerdureError('invalid_input', `${type}: An event has both \`seq\` and \`ts\`, or neither`);
     const event = parseInput(schema, stored, type) as z.output<Type>;

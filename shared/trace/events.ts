@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { JsonRecord, JsonValue } from '../json.js';
 import { FinishReason, ModelSettings, TokenUsage, ToolDeclaration } from '../models/model-call.js';
+import { Provenance } from '../subagents/provenance.js';
 import { BudgetDimension, RunUsage, Settlement } from '../submissions/settlement.js';
 import { Citation, Element, Marker } from './elements.js';
 
@@ -42,7 +43,14 @@ function event<const Tag extends string, Shape extends z.ZodRawShape>(tag: Tag, 
   return z.object({ type: z.literal(tag), ...STAMPS, actor: Actor.default(actor), ...shape });
 }
 
-export const Opened = event('opened', 'system', { agent: z.string() });
+export const Opened = event('opened', 'system', {
+  agent: z.string(),
+  /** A Subagent's Parent Link. */
+  parent: JsonRecord.optional(),
+});
+
+/** The events before it are a copy of another Thread's. Their Runs are that Thread's, and none goes on here. */
+export const Forked = event('forked', 'user', { fromThreadId: z.string(), principalId: maybe(z.string()) });
 
 /** A Submission's input, on `root`, or the response to a Request, in the stream that asked. */
 export const Input = event('input', 'user', {
@@ -55,6 +63,7 @@ export const Input = event('input', 'user', {
   requestId: maybe(z.string()),
   callId: maybe(z.string()),
   principalId: maybe(z.string()),
+  from: Provenance.optional(),
   subtype: Subtype.optional(),
 });
 
@@ -232,9 +241,14 @@ export const EffectResult = event('effect_result', 'system', {
   refused: z.enum(['denied', 'budget']).optional(),
   /** Model usage that the tool spent itself. */
   usage: RunUsage.partial().optional(),
+  /** An attached child's usage, with its descendants'. */
+  treeUsage: RunUsage.optional(),
 });
 
 export const Progress = event('progress', 'tool', { callId: z.string(), data: JsonValue });
+
+/** An intermediate finding that the agent's model sent to its parent. */
+export const AgentUpdate = event('agent_update', 'model', { callId: z.string(), value: JsonValue });
 
 export const Request = event('request', 'system', {
   kind: z.string(),
@@ -271,6 +285,7 @@ export const Failure = event('failure', 'system', {
 
 export const BuiltInEvent = z.discriminatedUnion('type', [
   Opened,
+  Forked,
   Input,
   Configured,
   ModelOutput,
@@ -281,6 +296,7 @@ export const BuiltInEvent = z.discriminatedUnion('type', [
   EffectIntent,
   EffectResult,
   Progress,
+  AgentUpdate,
   Request,
   Notice,
   BudgetExceeded,

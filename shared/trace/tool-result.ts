@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseInput } from '../errors.js';
 import { toJson } from '../json.js';
-import type { Citation, Element } from './elements.js';
+import { MAX_ELEMENTS, type Citation, type Element } from './elements.js';
 import type { CustomEvent } from './event-types.js';
 import { ToolResult, type Subtype } from './events.js';
 
@@ -33,11 +33,14 @@ export const toolResult = <Data = null>(options: ToolResultOptions<Data>): RichR
   [BRAND]: true,
 });
 
+/** The `data` of what a handler returns. */
+export type DataOf<Returned> = Returned extends RichResult<infer Data> ? Data : Returned;
+
 export const isRichResult = (value: unknown): value is RichResult => BRAND in Object(value);
 
 /** A result is one record, and its images go with every later request. */
 const Limits = z.object({
-  elements: z.array(z.unknown()).max(1_000).optional(),
+  elements: z.array(z.unknown()).max(MAX_ELEMENTS).optional(),
   events: z
     .array(z.looseObject({ base: z.literal('event', 'Expected an event of a type made by defineEvent') }))
     .max(100)

@@ -24,4 +24,4 @@ export function byTag<Type extends TaggedSchema>(kind: string, types: readonly T
 }
 
 export const describeUnknown = (kind: string, type: unknown, known: Iterable<string>): string =>
-  `There is no ${kind} type ${JSON.stringify(type)} among ${quoted(known) || 'none'}. Add its type to the set`;
+  `There is no ${kind} type ${JSON.stringify(type)} among ${quoted(known) || 'none'}`;

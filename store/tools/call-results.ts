@@ -1,6 +1,7 @@
 import type { CallState } from '../../shared/runs/call-state.js';
 import { boundResult } from '../../shared/tools/result-bounds.js';
-import { ToolResult, type DraftOf } from '../../shared/trace/events.js';
+import type { CustomEvent } from '../../shared/trace/event-types.js';
+import { ToolResult, type DraftOf, type EventDraft } from '../../shared/trace/events.js';
 import type { SubmissionRow } from '../database/tables.js';
 import { putBlob } from '../threads/blobs.js';
 import type { LockedThread } from '../threads/locked-thread.js';
@@ -23,7 +24,10 @@ export const siteOf = ({ id }: SubmissionRow, call: CallState): CallSite => ({
   intentSeq: call.intent?.seq ?? null,
 });
 
-export type ResultDraft = Omit<DraftOf<'effect_result'>, 'type' | keyof CallSite>;
+export type ResultDraft = Omit<DraftOf<'effect_result'>, 'type' | keyof CallSite> & {
+  /** The tool's own events, which commit with the result. */
+  events?: readonly CustomEvent[];
+};
 
 export interface ResultOptions {
   /** The Tool Result Bounds. Left out for the runtime's own short messages. */
@@ -36,7 +40,7 @@ export interface ResultOptions {
 export async function appendResult(
   thread: LockedThread,
   site: CallSite,
-  draft: ResultDraft,
+  { events = [], ...draft }: ResultDraft,
   options: ResultOptions = {},
 ) {
   const bounded = boundResult(ToolResult.parse(draft), options.maxBytes ?? Infinity);
@@ -44,9 +48,11 @@ export async function appendResult(
     ...bounded.result,
     ...(bounded.whole && { blobId: await putBlob(thread, bounded.whole) }),
   };
+  const { runId, stream, origin } = site;
+  const own = events.map((event) => ({ ...event, runId, stream, origin }) as unknown as EventDraft);
   const { inserted } = await thread.append({
     id: `${site.callId}/result`,
-    events: [{ type: 'effect_result', ...draft, ...site, ...result }],
+    events: [{ type: 'effect_result', ...draft, ...site, ...result }, ...own],
   });
   if (inserted && site.intentSeq !== null)
     await closeBusinessKey(

@@ -1,0 +1,80 @@
+import { modelIdOf } from '../../shared/agents/resolve-agent.js';
+import { sourceOf } from '../../shared/citations/catalogue.js';
+import { extractMarkers } from '../../shared/citations/extract-markers.js';
+import { planCompaction, type PlannedCompaction } from '../../shared/context/plan-compaction.js';
+import { withReopened } from '../../shared/context/recall.js';
+import { summaryRequest } from '../../shared/context/summary-request.js';
+import type { Conversation } from '../../shared/conversation/conversation.js';
+import { textOf } from '../../shared/conversation/record-reply.js';
+import { digestOf } from '../../shared/hash.js';
+import { spentBy } from '../../shared/policy/budget.js';
+import { costOf } from '../../shared/policy/prices.js';
+import type { RunState } from '../../shared/runs/run-state.js';
+import { clip } from '../../shared/text.js';
+import type { DraftOf } from '../../shared/trace/events.js';
+import { logReader } from '../../store/threads/log-reader.js';
+import type { Attempt } from '../runs/attempt.js';
+import { meteredCall } from '../runs/metered-call.js';
+import { userHook } from '../runs/run-failure.js';
+
+/** The snapshot's Conversation, ready to be rendered. */
+export const readConversation = ({ thread, runtime, submission }: Attempt): Promise<Conversation> =>
+  withReopened(thread.conversation, logReader(runtime.store.db, submission));
+
+async function summarize(
+  attempt: Attempt,
+  run: RunState,
+  conversation: Conversation,
+  { maxCharacters, ...spec }: NonNullable<PlannedCompaction['summary']>,
+): Promise<DraftOf<'compaction'> | null> {
+  const request = summaryRequest(conversation, spec);
+  const call = await meteredCall(attempt, run, request, { isSummary: true });
+  if (!call) return null;
+  const { reply, durationMs } = call;
+  // A summary that is empty or too long must neither lose the past nor undo the compaction.
+  const written = clip(
+    textOf(reply, 'text').trim() || (request.messages[0]?.content as string),
+    maxCharacters,
+  );
+  const { text: summary, markers } = run.setup?.citations
+    ? extractMarkers(written, { sourceOf: (number) => sourceOf(conversation, number) })
+    : { text: written, markers: [] };
+  const model = modelIdOf(call.model);
+  return {
+    ...spec,
+    ...{ type: 'compaction', origin: 'context', summary, markers, model, usage: reply.usage, durationMs },
+    requestHash: digestOf(request),
+    costMicrousd: costOf(reply.usage, attempt.runtime.registry.prices.get(model)),
+  };
+}
+
+/**
+ * Reduces the context, at most once before each Turn and once more after a provider refuses it. Returns
+ * whether the log has changed, so that the Run must be read again.
+ */
+export async function compactIfDue(
+  attempt: Attempt,
+  run: RunState,
+  conversation: Conversation,
+): Promise<boolean> {
+  const { setup } = run;
+  if (run.compacted || !setup) return false;
+  const { compactor, policy } = attempt.agent;
+  const { contextTokenLimit, tokenBudget = 0, completionReserveTokens: reserve } = policy;
+  const planned = await userHook('compactor', () =>
+    planCompaction({
+      ...{ conversation, setup, compactor, contextTokenLimit },
+      runId: attempt.ref.runId,
+      readThrough: attempt.thread.offset,
+      // The grace Turn is what the reserve is for.
+      tokensBeforeReserve:
+        reserve > 0 && !run.exhausted ? tokenBudget - reserve - spentBy(run).totalTokens : undefined,
+      overflowed: run.modelFailures.includes('context_overflow'),
+    }),
+  );
+  if (!planned) return false;
+  const summary = planned.summary && (await summarize(attempt, run, conversation, planned.summary));
+  if (summary !== null)
+    await attempt.appendRoot('compaction', [...planned.events, ...(summary ? [summary] : [])]);
+  return true;
+}

@@ -1,0 +1,84 @@
+import { z } from 'zod';
+import { estimatePrompt } from '../../shared/context/estimate.js';
+import { historySearch } from '../../shared/context/search-history.js';
+import { defineTool, type Tool } from '../../shared/tools/tool.js';
+import { defineToolkit, type Toolkit } from '../../shared/tools/toolkit.js';
+import { toolResult } from '../../shared/trace/tool-result.js';
+import { readEvents } from '../../store/threads/thread-log.js';
+import { attemptOf } from '../tools/attempt-of.js';
+import { readConversation } from './compact.js';
+import { reopenTool } from './reopen-tool.js';
+
+const MAX_NOTES = 8_000;
+const MAX_MATCHES = 8;
+const EVENTS_PER_READ = 500;
+const SEARCH = 'search_history';
+
+const newContext = defineTool({
+  name: 'new_context',
+  description:
+    'Start a fresh context window. The instructions, the request and your notes stay; every other message ' +
+    'is removed from view. Numbers and handles stay valid.',
+  input: z.object({
+    notes: z.string().max(MAX_NOTES).describe('What is done, what you found, and what to do next.'),
+  }),
+  execution: 'readonly',
+  run: () =>
+    toolResult({
+      data: 'A fresh context window has started.',
+      subtype: { type: 'rollover_asked', fields: {} },
+    }),
+});
+
+const contextCapacity = defineTool({
+  name: 'context_capacity',
+  description: 'Estimate how many tokens of your context window are used, and how many are left.',
+  input: z.object({}),
+  execution: 'readonly',
+  async run(_input, ctx) {
+    const attempt = attemptOf(ctx);
+    const { compactor, policy } = attempt.agent;
+    const conversation = await readConversation(attempt);
+    const used = estimatePrompt({
+      conversation,
+      setup: attempt.run!.setup!,
+      estimator: compactor.estimateTokens,
+    });
+    const limit = policy.contextTokenLimit ?? null;
+    return { used, limit, left: limit === null ? null : Math.max(0, limit - used) };
+  },
+});
+
+const searchHistory = defineTool({
+  name: SEARCH,
+  description:
+    'Search this conversation, including what was removed from view. Gives excerpts that hold every word, ' +
+    'newest first.',
+  input: z.object({ query: z.string().trim().min(1).max(200) }),
+  execution: 'readonly',
+  async run({ query }, ctx) {
+    const { thread, runtime, submission, run } = attemptOf(ctx);
+    const excerptsOf = historySearch(query, thread.conversation);
+    const excerpts = new Set<string>();
+    for (
+      let through = run!.reply!.offset - 1;
+      through > 0 && excerpts.size < MAX_MATCHES;
+      through -= EVENTS_PER_READ
+    ) {
+      ctx.signal.throwIfAborted();
+      const events = await readEvents(runtime.store.db, submission, {
+        after: through - EVENTS_PER_READ,
+        through,
+      });
+      const earlier = events.filter(({ origin }) => origin !== SEARCH).reverse();
+      for (const excerpt of earlier.flatMap(excerptsOf)) excerpts.add(excerpt);
+    }
+    return [...excerpts].slice(0, MAX_MATCHES).join('\n') || 'Nothing holds all of those words.';
+  },
+});
+
+/** Lets the model manage its own context: `new_context`, `context_capacity`, `search_history` and `reopen`. */
+export const contextTools: Toolkit<Tool> = defineToolkit({
+  name: 'context',
+  tools: [newContext, contextCapacity, searchHistory, reopenTool],
+});

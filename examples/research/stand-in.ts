@@ -1,0 +1,9 @@
+import { scriptedModel } from 'perdure/testing';
+
+/** Plays the model when there is no API key: searches for the question, and quotes the two best passages. */
+export const researchStandIn = scriptedModel(({ input, results, messages }) => {
+  if (results.length === 0) return { toolCalls: [{ name: 'search', input: { query: input } }] };
+  const passages = [...(messages.at(-1)?.text ?? '').matchAll(/^(\[\d+\]) passage.*\n> (.*)/gm)];
+  const sentences = passages.slice(0, 2).map(([, number, text]) => `${text} ${number}`);
+  return sentences.join(' ') || 'The documents do not say.';
+});

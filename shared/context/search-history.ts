@@ -1,0 +1,38 @@
+import type { Catalogue } from '../citations/catalogue.js';
+import { numbersById } from '../citations/catalogue.js';
+import { asText } from '../json.js';
+import { preview } from '../text.js';
+import { builtIn, ROOT, type ThreadEvent } from '../trace/events.js';
+
+const CONTEXT_BEFORE = 120;
+const EXCERPT = 400;
+
+/** Returns a function that gives an excerpt of each text in an event that holds every word of `query`. */
+export function historySearch(query: string, { elements, results }: Catalogue) {
+  const words = query
+    .split(/\s+/)
+    .filter(Boolean)
+    .map((word) => new RegExp(word.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&'), 'iu'));
+  const numbers = numbersById(elements);
+  const handles = new Map(results.map(({ offset }, index) => [offset, `r${index + 1}`]));
+
+  function textsOf(event: ThreadEvent): [label: string, text: string][] {
+    if (event.stream !== ROOT) return [];
+    if (event.type === 'model_output') return [['you', event.content]];
+    if (event.type !== 'input' && event.type !== 'tool_output') return [];
+    const shown = event.elements.map(({ id, text, properties }): [string, string] => [
+      `[${numbers.get(id)}]`,
+      text ?? JSON.stringify(properties),
+    ]);
+    if (event.type === 'input') return [['user', event.text ?? asText(event.payload)], ...shown];
+    const parts = [event.text, event.data, event.error].filter((part) => part !== null);
+    return [[`result ${handles.get(event.offset) ?? ''}`.trim(), parts.map(asText).join('\n')], ...shown];
+  }
+
+  return (event: ThreadEvent): string[] =>
+    textsOf(builtIn(event)).flatMap(([label, text]) => {
+      if (words.length === 0 || !words.every((word) => word.test(text))) return [];
+      const start = Math.max(0, text.search(words[0]!) - CONTEXT_BEFORE);
+      return [`${label}: ${start > 0 ? '…' : ''}${preview(text.slice(start), EXCERPT)}`];
+    });
+}
