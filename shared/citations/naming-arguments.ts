@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { isJsonObject, type Json, type JsonObject } from '../json.js';
 import type { ToolDeclaration } from '../models/model-call.js';
+import { tag, type TaggedSchema } from '../trace/trace.js';
 
 /** The JSON Schema keyword of an argument that names something. Providers are never sent it. */
 const KEYWORD = 'x-perdure-names';
@@ -17,8 +18,8 @@ const naming = (names: Naming) =>
  * A tool argument that the model writes as an element's number. The handler gets the element's real id, or
  * null if the number names no element of one of `types`. With no `types`, any element will do.
  */
-export const elementNumber = (...types: (string | { type: string })[]) =>
-  naming({ kind: 'element', types: types.map((each) => (typeof each === 'string' ? each : each.type)) });
+export const elementNumber = (...types: (string | TaggedSchema)[]) =>
+  naming({ kind: 'element', types: types.map((each) => (typeof each === 'string' ? each : tag(each))) });
 
 /**
  * A tool argument that the model writes as a result's handle, such as `r2`. The handler gets the id of that
