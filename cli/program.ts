@@ -10,13 +10,14 @@ import { run } from './commands/run.js';
 import { verify } from './commands/verify.js';
 import { wait } from './commands/wait.js';
 import { worker } from './commands/worker.js';
+import { prompt } from './commands/prompt.js';
 
 const { version } = createRequire(import.meta.url)('perdure/package.json') as { version: string };
 
 const GROUPS = {
   'Develop:': [init, dev, run, wait],
   'Deploy:': [api, worker],
-  'Operate:': [requests, approve, deny, respond, resolve, abort, verify],
+  'Operate:': [requests, approve, deny, respond, resolve, abort, verify, prompt],
 };
 
 const FOOTER = `

@@ -1,0 +1,36 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from '@jest/globals';
+import { post, project, settled, SHARED_TEMPORAL, SHOP, takenPort } from './project.js';
+
+test('api accepts work while Temporal is down; SIGTERM lets a running tool finish, once', async () => {
+  const { folder, start, json } = project({ env: { ...SHOP, ...SHARED_TEMPORAL } });
+  const api = start(['api', '--port', '0'], { env: { TEMPORAL_ADDRESS: `127.0.0.1:${await takenPort()}` } });
+  const [, url] = await api.waitFor(/API listening on (\S+)/);
+  const { submissionId } = await post(url, 'ship');
+
+  const first = start(['worker']);
+  await first.waitFor(/Worker ready/);
+  while (!existsSync(join(folder, 'shipping'))) await sleep(20);
+  const drained = first.kill('SIGTERM');
+  await first.waitFor(/Draining/);
+  writeFileSync(join(folder, 'arrived'), '');
+  const { code, stderr } = await drained;
+  expect(code).toBe(0);
+  expect(
+    stderr
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line).level),
+  ).not.toContain('error');
+
+  start(['worker']);
+  expect((await settled(url, submissionId)).settlement).toMatchObject({
+    outcome: 'completed',
+    output: 'shipped',
+  });
+  expect(readFileSync(join(folder, 'shipping'), 'utf8')).toBe('once');
+  expect((await api.kill('SIGTERM')).code).toBe(0);
+  expect(await json(['verify'])).toMatchObject({ code: 0, histories: 1, violations: [] });
+}, 120_000);
