@@ -23,3 +23,5 @@ export * from './parts/trace.js';
 export * from './parts/subagents.js';
 export * from './parts/front-door.js';
 export * from './parts/live.js';
+export * from './parts/wake-ups.js';
+export * from './parts/memory.js';

@@ -25,6 +25,7 @@ export {
   Forked,
   Image,
   Input,
+  Metered,
   ModelOutput,
   Notice,
   Opened,

@@ -9,6 +9,8 @@ export interface Principal {
   claims?: JsonObject;
 }
 
+export type Role = 'submitter' | 'approver' | 'operator';
+
 export interface Caller {
   tenant: string;
   principal: Principal;

@@ -17,6 +17,7 @@ export const RUN_COMMITS = [
   'hold',
   'intent',
   'progress',
+  'meter',
   'try_failure',
   'result',
   'step_result',
@@ -30,9 +31,22 @@ export const RUN_COMMITS = [
   'checkpoint',
 ] as const;
 
+export const SUBAGENT_COMMITS = [
+  'delegate',
+  'start_worker',
+  'cancel_worker',
+  'agent_update',
+  'send_message',
+  'prepare_message',
+  'deliver_message',
+  'message_failure',
+  'redrive',
+] as const;
+
 /** A feature names its own transactions by augmenting this interface. */
 export interface CommitNames {
   runs: (typeof RUN_COMMITS)[number];
+  subagents: (typeof SUBAGENT_COMMITS)[number];
 }
 export type CommitName = CommitNames[keyof CommitNames];
 

@@ -8,6 +8,7 @@ import { migrate, type RuntimeKind } from './migrations/migrate.js';
 import type { LockedThread } from './threads/locked-thread.js';
 import { newStateCache } from './threads/thread-state.js';
 import { ThreadWatcher } from './threads/thread-watcher.js';
+import type { ThreadRef } from './threads/thread-log.js';
 
 export interface StoreOptions {
   /** `file:<path>`, `file::memory:` or `postgres://…`. */
@@ -21,6 +22,8 @@ export interface Transaction {
   store: Store;
   /** The only way to the database until the transaction ends: on SQLite, `store.db` would wait for it. */
   db: Database;
+  /** The Threads that it has locked. */
+  held: Map<string, LockedThread>;
   afterCommit(action: () => void): void;
 }
 
@@ -30,6 +33,8 @@ export class Store {
   readonly watcher: ThreadWatcher;
   /** Each runs inside the transaction of every new batch, so what it enqueues commits with the batch. */
   readonly appendHooks: ((thread: LockedThread, events: ThreadEvent[]) => Promise<void>)[] = [];
+  /** Each runs inside the transaction that erases a Thread, to remove what a feature keeps of it. */
+  readonly eraseHooks: ((tx: Transaction, thread: ThreadRef) => Promise<void>)[] = [];
   closed = false;
   /** Tells this process's courier of outbox rows as they commit. */
   readonly outbox = new EventEmitter<{ row: [OutboxRow] }>();
@@ -61,7 +66,9 @@ export class Store {
   async write<Result>(commit: CommitName, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
     const actions: (() => void)[] = [];
     const result = await this.db.transaction().execute(async (db) => {
-      const value = await work({ store: this, db, afterCommit: (action) => void actions.push(action) });
+      const held = new Map<string, LockedThread>();
+      const value = await work({ store: this, db, held, afterCommit: (action) => void actions.push(action) });
+      for (const thread of held.values()) await thread.flush();
       failpoints.publish({ commit, phase: 'before' } satisfies Failpoint);
       return value;
     });

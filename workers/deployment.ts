@@ -7,7 +7,7 @@ import { SILENT, type Logger } from '../shared/logger.js';
 import type { Backend } from '../store/backend.js';
 import { Courier } from '../store/outbox/courier.js';
 import { Store } from '../store/store.js';
-import { ledgerHandlers } from './ledger-handlers.js';
+import { openFeatures } from './features/index.js';
 import { temporalHandlers } from './temporal/dispatch.js';
 import { temporalSettings, variable, type Environment, type TemporalSettings } from './temporal/settings.js';
 
@@ -50,7 +50,10 @@ export async function openDeployment(config: Config, options: DeploymentOptions 
   const backend = { store, registry, logger };
   const courier = new Courier(
     store,
-    { ...ledgerHandlers(backend), ...temporalHandlers(client, taskQueue, logger) },
+    {
+      ...openFeatures({ ...backend, temporal: { client, taskQueue } }),
+      ...temporalHandlers(client, taskQueue, logger),
+    },
     logger,
   );
   return {

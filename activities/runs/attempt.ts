@@ -4,6 +4,7 @@ import type { Principal } from '../../shared/identity.js';
 import type { Mirrored, RunRef } from '../../shared/runs/protocol.js';
 import type { RunState } from '../../shared/runs/run-state.js';
 import type { ThreadState } from '../../shared/runs/thread-state.js';
+import { isGranted, linkIn, narrowed } from '../../shared/subagents/parent-link.js';
 import type { ResolvedTool } from '../../shared/tools/resolve-tool.js';
 import type { RunContext } from '../../shared/tools/tool.js';
 import type { AttemptContext } from '../../shared/tools/toolkit.js';
@@ -27,6 +28,7 @@ export class Attempt {
   private readonly cleanups: (() => unknown)[] = [];
   private readonly holds: Promise<unknown>[] = [];
   private closed = false;
+  private narrowedAgent?: ResolvedAgent;
   private builtServices?: Promise<unknown>;
   private builtTools?: Promise<ReadonlyMap<string, ResolvedTool>>;
   private runEnd?: AbortController;
@@ -69,7 +71,7 @@ export class Attempt {
   get agent(): ResolvedAgent {
     const { agentId } = this.submission;
     const agent = this.runtime.registry.agents.get(agentId);
-    if (agent) return agent;
+    if (agent) return (this.narrowedAgent ??= narrowed(agent, linkIn(this.submission.link)));
     throw new RunFailure('agent_not_registered', `No worker has the agent "${agentId}"`, { mayPass: true });
   }
 
@@ -117,7 +119,11 @@ export class Attempt {
       const lists = agent.dynamicToolkits.map(async ({ tools }) =>
         typeof tools === 'function' ? tools(this.hookContext()) : tools,
       );
-      return withTools(agent, (await Promise.all(lists)).flat());
+      const link = linkIn(this.submission.link);
+      return withTools(
+        agent,
+        (await Promise.all(lists)).flat().filter(({ name }) => isGranted(link, name)),
+      );
     };
     return (this.builtTools ??= userHook('toolkit', list, true));
   }

@@ -1,6 +1,7 @@
 import { asText } from '../../shared/json.js';
 import type { TurnVerdict } from '../../shared/runs/protocol.js';
 import { preview } from '../../shared/text.js';
+import { childStatuses } from '../../store/subagents/children.js';
 import { failed } from '../../store/submissions/settle.js';
 import { settlementOf } from '../../store/submissions/view.js';
 import { FencedError } from '../../store/threads/locked-thread.js';
@@ -32,7 +33,7 @@ async function move(attempt: Attempt, turnsBefore: number): Promise<TurnVerdict 
   const { submission, run } = attempt;
   const turn = (run?.usage.turns ?? 0) + 1;
   if (submission.status === 'settled') return settled(attempt);
-  if (submission.abortedBy !== null) return endRun(attempt, { outcome: 'aborted' });
+  if (submission.abortedBy !== null) return abortRun(attempt, turn);
   if (submission.status === 'parked') return { next: 'wait', turn, why: 'Parked on an Unknown Outcome' };
   if (submission.status === 'queued') return { next: 'wait', turn, why: "Waiting for the Thread's lane" };
   if (!run) return beginRun(attempt);
@@ -41,6 +42,18 @@ async function move(attempt: Attempt, turnsBefore: number): Promise<TurnVerdict 
   if (run.phase === 'answered') return conclude(attempt, run);
   if (await stopIfSpent(attempt, run)) return;
   return run.usage.turns > turnsBefore ? { next: 'turn', turn } : askModel(attempt, run);
+}
+
+/** Children are waited for, each within its own grace, so that the Settlement counts all that they spent. */
+async function abortRun(attempt: Attempt, turn: number): Promise<TurnVerdict | void> {
+  const children = await childStatuses(
+    attempt.runtime.store.db,
+    attempt.ref.tenant,
+    attempt.run?.calls ?? [],
+  );
+  if ([...children.values()].every((status) => status === 'settled'))
+    return endRun(attempt, { outcome: 'aborted' });
+  return { next: 'wait', turn, why: 'Waiting for subagents to stop' };
 }
 
 async function recover(attempt: Attempt, error: unknown): Promise<void> {

@@ -1,11 +1,20 @@
 import { messageOf } from '../../shared/errors.js';
-import { finishedSteps, isUncertain, openRequests, type CallState } from '../../shared/runs/call-state.js';
+import {
+  finishedSteps,
+  isDelegated,
+  isUncertain,
+  openRequests,
+  type CallState,
+} from '../../shared/runs/call-state.js';
 import type { CallVerdict } from '../../shared/runs/protocol.js';
+import { UPDATE_TOOL } from '../../shared/subagents/update-tool.js';
 import { quoted } from '../../shared/text.js';
 import { deadlineOf } from '../../store/requests/open-request.js';
 import { FencedError } from '../../store/threads/locked-thread.js';
 import type { Attempt } from '../runs/attempt.js';
 import { RunFailure } from '../runs/run-failure.js';
+import { acceptUpdate } from '../subagents/agent-update.js';
+import { joinChild, startChild } from '../subagents/attached-child.js';
 import { enterDurable } from './durable-tool.js';
 import { finishCall } from './finish-call.js';
 import { claimIntent, type Claim } from './intent.js';
@@ -26,6 +35,8 @@ export async function callTool(attempt: Attempt, callId: string, step?: string):
   const mayRun = submission.status === 'running' && submission.abortedBy === null;
   if (!call || call.result || !mayRun || openRequests(call).length > 0) return {};
   try {
+    // A child that has started is joined whatever has become of its tool.
+    if (isDelegated(call)) return await joinChild(attempt, call);
     const prepared = await prepareCall(attempt, call);
     return 'error' in prepared ? await giveUp(attempt, call, prepared) : await execute(prepared, step);
   } catch (error) {
@@ -74,6 +85,8 @@ async function claimCall(prepared: PreparedCall): Promise<Claim> {
 
 async function execute(unclaimed: PreparedCall, step?: string): Promise<CallVerdict> {
   const { attempt, tool, input } = unclaimed;
+  if (tool.delegation?.kind === 'attached') return startChild(unclaimed, tool.delegation);
+  if (tool.name === UPDATE_TOOL && attempt.agent.update) return acceptUpdate(unclaimed);
   const claim = await claimCall(unclaimed);
   if (!('call' in claim))
     return claim.status === 'busy'

@@ -1,11 +1,12 @@
 import { now } from '../../shared/identity.js';
 import { hasRoomForInput } from '../../shared/policy/budget.js';
-import { openRequests } from '../../shared/runs/call-state.js';
-import type { TurnVerdict } from '../../shared/runs/protocol.js';
+import { openRequests, type CallState } from '../../shared/runs/call-state.js';
+import type { TurnVerdict, Work } from '../../shared/runs/protocol.js';
 import type { RunState } from '../../shared/runs/run-state.js';
 import { toolOutputs } from '../../shared/runs/tool-outputs.js';
 import { expireRequest } from '../../store/requests/close-request.js';
 import { getRequest } from '../../store/requests/request-rows.js';
+import { childStatuses, type ChildStatuses } from '../../store/subagents/children.js';
 import { holdOf, syncHold } from '../../store/submissions/hold.js';
 import { claimInput } from '../../store/submissions/lane.js';
 import type { Attempt } from '../runs/attempt.js';
@@ -24,17 +25,30 @@ export async function superviseBatch(attempt: Attempt, run: RunState): Promise<T
   if (await refuseIfOverBudget(attempt, run)) return;
   if (await expireRequests(attempt, run)) return;
 
-  const hold = holdOf(run);
+  const children = await childStatuses(attempt.runtime.store.db, attempt.ref.tenant, run.calls);
+  const hold = holdOf(run, children);
   if (hold && hold === attempt.submission.status) return { next: 'wait', turn, ...describeWait(run) };
   if (hold || attempt.submission.status !== 'running')
     return attempt.commit('hold', (thread) => syncHold(thread, attempt.ref.runId));
   if (await gateBatch(attempt, run)) return;
 
-  const tools = await attempt.tools();
-  const work = pending
-    .filter((call) => openRequests(call).length === 0)
-    .map((call) => handlerWork(attempt, call, tools.get(call.name)));
+  const work = await readyWork(attempt, pending, children);
+  if (work.length === 0) return { next: 'wait', turn, ...describeWait(run) };
   return { next: 'call', turn, work, parallel: attempt.agent.policy.maxParallelTools };
+}
+
+/** The calls that can run now. A running child holds one of the batch's places until it stops. */
+async function readyWork(attempt: Attempt, pending: CallState[], children: ChildStatuses): Promise<Work[]> {
+  const tools = await attempt.tools();
+  let places =
+    attempt.agent.policy.maxParallelTools -
+    [...children.values()].filter((status) => status === 'running').length;
+  const isReady = (call: CallState) => {
+    if (children.has(call.id)) return children.get(call.id) === 'settled';
+    if (openRequests(call).length > 0) return false;
+    return tools.get(call.name)?.delegation?.kind !== 'attached' || places-- > 0;
+  };
+  return pending.filter(isReady).map((call) => handlerWork(attempt, call, tools.get(call.name)));
 }
 
 /** Makes the batch's results visible to the model, all at once, and claims steering for the next Turn. */
@@ -67,7 +81,7 @@ function describeWait({ calls }: RunState): { why: string; forMs?: number } {
   const open = calls.flatMap(openRequests);
   const expiries = open.flatMap(({ expiresAt }) => (expiresAt === null ? [] : [Date.parse(expiresAt)]));
   return {
-    why: `Waiting for ${[...new Set(open.map(({ kind }) => kind))].join(' and ')}`,
+    why: `Waiting for ${[...new Set(open.map(({ kind }) => kind))].join(' and ') || 'subagents'}`,
     ...(expiries.length > 0 && { forMs: Math.max(Math.min(...expiries) - Date.now(), 1) }),
   };
 }

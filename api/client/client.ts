@@ -11,6 +11,10 @@ import { liveMethods } from './live-methods.js';
 import { subagentMethods } from './subagent-methods.js';
 import { traceMethods } from './trace-methods.js';
 import { createTransport, segment, type ClientOptions } from './transport.js';
+import { operationMethods } from './operation-methods.js';
+import { scheduleMethods } from './schedule-methods.js';
+import { subscriptionMethods } from './subscription-methods.js';
+import { memoryMethods } from './memory-methods.js';
 
 type Page = { after?: string; limit?: number };
 type Cancellable = { signal?: AbortSignal };
@@ -51,8 +55,12 @@ export function createClient<C extends Config = Config>(options: ClientOptions) 
 
   return {
     ...traceMethods(call, options),
-    ...subagentMethods(call, options),
+    ...subagentMethods(call),
     ...liveMethods(call, options),
+    ...operationMethods(call),
+    ...scheduleMethods(call),
+    ...subscriptionMethods(call),
+    ...memoryMethods(call),
     submit,
     submission,
     settlement,

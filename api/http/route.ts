@@ -1,6 +1,6 @@
 import type { Request, Response } from 'express';
 import { z } from 'zod';
-import type { Caller } from '../../shared/identity.js';
+import type { Caller, Role } from '../../shared/identity.js';
 import type { Backend } from '../../store/backend.js';
 
 export interface RouteCall<Params, Query, Body> extends Backend {
@@ -25,6 +25,8 @@ export interface Route<
   /** With parameters in braces: `/v1/submissions/{id}`. */
   path: string;
   summary: string;
+  /** The role that a caller needs. `anyone` skips authentication, for a route that checks a signature itself. */
+  role?: Role | 'anyone';
   /** Default 200. */
   status?: number;
   params?: Params;

@@ -8,6 +8,11 @@ import { subagentRoutes } from './subagents.js';
 import { submissionRoutes } from './submissions.js';
 import { threadRoutes } from './threads.js';
 import { traceRoutes } from './trace.js';
+import { operationRoutes } from './operations.js';
+import { scheduleRoutes } from './schedules.js';
+import { subscriptionRoutes } from './subscriptions.js';
+import { memoryRoutes } from './memory.js';
+import { mcpRoutes } from './mcp.js';
 
 export const ROUTES: Route[] = [
   submissionRoutes,
@@ -19,4 +24,9 @@ export const ROUTES: Route[] = [
   liveRoutes,
   chatRoutes,
   consoleRoutes,
+  operationRoutes,
+  scheduleRoutes,
+  subscriptionRoutes,
+  memoryRoutes,
+  mcpRoutes,
 ].flat();

@@ -67,7 +67,10 @@ export class CatalogueDraft implements Catalogue {
       const isSource = text !== undefined;
       if (isSource || !known[number - 1]?.isSource) known[number - 1] = { id, type, ref, isSource, offset };
     }
-    return elements.map((element) => numbered(element, this.numbers));
+    // What the model does not read stays in the log, where compaction need not bound it.
+    const asShown = ({ type, id, ref, properties, text, shown }: Element): Element =>
+      shown === undefined ? { type, id, ref, properties, text } : { type, id, ref, properties: {}, shown };
+    return elements.map((element) => numbered(asShown(element), this.numbers));
   }
 
   /** Gives a result the next handle. */

@@ -3,9 +3,12 @@ import { shownElements } from '../conversation/entries.js';
 import type { SettledCitation } from '../submissions/settlement.js';
 import type { Element, Marker } from '../trace/elements.js';
 
+/** A model that repeats a Marker must not multiply a long Source into a Settlement too large to store. */
+const MAX_QUOTED_CHARACTERS = 2_000_000;
+
 /**
- * One Citation for each cited number, in text order. A Source that compaction has removed from the
- * conversation gets its quote from `recalled`.
+ * One Citation for each cited number, in text order. A Source whose text the conversation no
+ * longer holds gets its quote from `recalled`.
  */
 export function settledCitations(
   conversation: Conversation,
@@ -17,11 +20,16 @@ export function settledCitations(
   const quotes = new Map(
     [...shown, ...recalled].flatMap(({ id, text }) => (text === undefined ? [] : [[id, text]])),
   );
+  const quoted = new Set<string>();
+  let characters = 0;
   return markers.flatMap(({ at, cited }) =>
     cited.map(({ written, source }): SettledCitation => {
       const known = conversation.elements[written - 1];
       if (source !== null) {
-        const quote = quotes.get(source) ?? null;
+        const text = quotes.get(source) ?? null;
+        characters += text?.length ?? 0;
+        const quote = characters > MAX_QUOTED_CHARACTERS && quoted.has(source) ? null : text;
+        quoted.add(source);
         return { at, status: 'resolved', source, document: known?.ref ?? null, reason: null, quote };
       }
       const reason = known

@@ -3,6 +3,10 @@ import type { AgentEntry } from '../agents/agent.js';
 import type { Price } from '../policy/prices.js';
 import type { ToolContext } from '../tools/tool.js';
 import type { FrontDoorOptions } from './front-door.js';
+import type { WakeUpOptions } from './wake-ups.js';
+import type { MemoryOptions } from './memory.js';
+import type { ToolkitOptions } from './toolkits.js';
+import type { TelemetryOptions } from './telemetry.js';
 
 /** Decides one Tool Call. `true` allows it; `false`, or a reason for the model to read, refuses it. */
 export type Authorize = (
@@ -25,7 +29,8 @@ export interface TemporalOptions {
   previews?: boolean;
 }
 
-export interface Config<Agents extends AgentEntry = AgentEntry> extends FrontDoorOptions {
+export interface Config<Agents extends AgentEntry = AgentEntry>
+  extends FrontDoorOptions, TelemetryOptions, ToolkitOptions, MemoryOptions, WakeUpOptions {
   agents: readonly Agents[];
   /** Default: from `OPENAI_API_KEY`, `OPENAI_BASE_URL` and `PERDURE_MODEL`. */
   model?: LanguageModel;

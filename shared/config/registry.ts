@@ -6,9 +6,14 @@ import { messageOf, PerdureError } from '../errors.js';
 import { digestOf } from '../hash.js';
 import { Key } from '../identity.js';
 import { Price } from '../policy/prices.js';
+import { registerTargets, subtreeOf } from '../subagents/agent-tree.js';
 import { aFunction, checked, configError } from './checks.js';
 import type { Authorize, Config, PayloadCodec } from './config.js';
 import { FRONT_DOOR_SHAPE } from './front-door.js';
+import { WAKE_UP_SHAPE } from './wake-ups.js';
+import { MEMORY_SHAPE } from './memory.js';
+import { TOOLKIT_SHAPE } from './toolkits.js';
+import { TELEMETRY_SHAPE } from './telemetry.js';
 
 const asMap = <Value>(record: Record<string, Value>) => new Map(Object.entries(record));
 
@@ -23,6 +28,10 @@ const ConfigShape = z.strictObject({
   authorize: aFunction<Authorize>().optional(),
   version: Key.optional(),
   ...FRONT_DOOR_SHAPE,
+  ...TELEMETRY_SHAPE,
+  ...TOOLKIT_SHAPE,
+  ...MEMORY_SHAPE,
+  ...WAKE_UP_SHAPE,
   temporal: z
     .strictObject({
       taskQueue: Key.optional(),
@@ -34,7 +43,10 @@ const ConfigShape = z.strictObject({
 
 /** A config that has been checked. */
 export interface Registry extends Omit<z.output<typeof ConfigShape>, 'agents'> {
+  /** The listed agents, and all that they hand work to. */
   agents: ReadonlyMap<string, ResolvedAgent>;
+  /** The ids of the agents that the config lists. Only these take Submissions from outside. */
+  listed: ReadonlySet<string>;
   version: string;
 }
 
@@ -53,8 +65,10 @@ export function resolveConfig(config: Config): Registry {
     }
   }
   if (problems.length > 0) throw new PerdureError('invalid_config', problems.join('; '));
+  const listed = new Set(agents.keys());
+  registerTargets(agents, entries);
   const version = rest.version ?? digestOf([...agents.values()].map((agent) => agent.digest)).slice(0, 12);
-  return { ...rest, agents, version };
+  return { ...rest, agents, listed, version };
 }
 
 /** The models to ask for a Submission, in order: its own, then the fallback. Empty if its own is missing. */
@@ -69,13 +83,15 @@ export function withModels(registry: Registry, environmentModel: () => LanguageM
   const needsDefault = [...registry.agents.values()].some((agent) => !agent.model);
   const ready = { ...registry, model: registry.model ?? (needsDefault ? environmentModel() : undefined) };
   for (const agent of ready.agents.values()) {
-    const own = modelsFor(ready, agent, null);
-    if (own.length === 0)
+    if (modelsFor(ready, agent, null).length === 0)
       throw configError(
         `agent "${agent.id}"`,
         'It has no model. Set OPENAI_API_KEY or OPENAI_BASE_URL, give the config a `model`, or use bindAgent',
       );
-    const unpriced = [...own, ...ready.models.values()].map(modelIdOf).find((id) => !ready.prices.has(id));
+    const reachable = subtreeOf(ready.agents, agent.id).flatMap((each) => modelsFor(ready, each, null));
+    const unpriced = [...reachable, ...ready.models.values()]
+      .map(modelIdOf)
+      .find((id) => !ready.prices.has(id));
     if (agent.policy.costBudgetMicrousd && unpriced !== undefined)
       throw configError(
         `agent "${agent.id}"`,

@@ -1,5 +1,4 @@
-import type { Catalogue } from '../citations/catalogue.js';
-import { numbersById } from '../citations/catalogue.js';
+import { numbersById, type Catalogue } from '../citations/catalogue.js';
 import { asText } from '../json.js';
 import { preview } from '../text.js';
 import { builtIn, ROOT, type ThreadEvent } from '../trace/events.js';

@@ -6,7 +6,7 @@ import type { ModelReply, ReplyPart } from '../models/model-call.js';
 import type { EventOf, LayoutPart, ToolCall } from '../trace/events.js';
 import type { Setup } from './build-request.js';
 import type { Conversation } from './conversation.js';
-import { plainLayout } from './render-entry.js';
+import { plainLayout } from './reply-parts.js';
 
 export type RecordedReply = Pick<
   EventOf<'model_output'>,

@@ -1,9 +1,9 @@
-import type { AssistantContent, ModelMessage, ToolResultPart } from 'ai';
-import { sha256 } from '../hash.js';
-import { canonicalJson, type Json } from '../json.js';
-import type { LayoutPart } from '../trace/events.js';
+import type { ModelMessage, ToolResultPart } from 'ai';
+import { canonicalJson } from '../json.js';
 import type { Call, Entry, ShownResult, TurnEntry } from './entries.js';
+import { plainOutput, replyParts } from './reply-parts.js';
 import { elementText, resultOf, resultText } from './shown-result.js';
+import { wireCallId } from './wire-call-id.js';
 
 /** Messages with their canonical JSON, comma-separated. */
 export interface Rendered {
@@ -32,14 +32,6 @@ export function renderEntry(entry: Entry): Rendered {
   return result;
 }
 
-const ALPHANUMERICS = '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz';
-
-/** Nine alphanumerics, which is all that Mistral accepts and what every other provider does too. */
-export const wireCallId = (callId: string): string =>
-  sha256(callId)
-    .slice(0, 36)
-    .replace(/..../g, (hex) => ALPHANUMERICS[parseInt(hex, 16) % ALPHANUMERICS.length]!);
-
 /** Some providers refuse a message without text. */
 const orElse = (text: string, standIn: string) => (text.trim() === '' ? standIn : text);
 
@@ -67,9 +59,6 @@ function messagesOf(entry: Entry): ModelMessage[] {
   return [reply, { role: 'tool', content: results }, ...imageMessages(entry.calls)];
 }
 
-const plainOutput = (value: Json): ToolResultPart['output'] =>
-  typeof value === 'string' ? { type: 'text', value } : { type: 'json', value };
-
 function outputOf(result: ShownResult): ToolResultPart['output'] {
   if (result.reopens) throw new Error('Reopened content must be read from the log before it is rendered');
   if (result.error !== null) return { type: 'error-text', value: resultText(result) };
@@ -92,46 +81,4 @@ function imageMessages(calls: Pick<Call, 'id' | 'name' | 'result'>[]): ModelMess
       : [],
   );
   return content.length > 0 ? [{ role: 'user', content }] : [];
-}
-
-export const plainLayout = (turn: { text: string; reasoning: string; calls: unknown[] }): LayoutPart[] => [
-  ...(turn.reasoning === '' ? [] : [{ type: 'reasoning' as const, length: turn.reasoning.length }]),
-  ...(turn.text === '' ? [] : [{ type: 'text' as const, length: turn.text.length }]),
-  ...turn.calls.map(() => ({ type: 'tool_call' as const })),
-];
-
-type AssistantPart = Exclude<AssistantContent, string>[number];
-
-function replyParts(turn: TurnEntry): AssistantPart[] {
-  const layout = turn.layout ?? plainLayout(turn);
-  const answered = new Set(layout.flatMap((part) => (part.type === 'provider_result' ? [part.id] : [])));
-  const read = { text: 0, reasoning: 0, calls: 0 };
-
-  const parts = layout.flatMap((part): AssistantPart[] => {
-    const options = part.providerMetadata ? { providerOptions: part.providerMetadata } : {};
-    switch (part.type) {
-      case 'text':
-      case 'reasoning': {
-        const text = turn[part.type].slice(read[part.type], (read[part.type] += part.length));
-        return part.type === 'text' && text.trim() === '' ? [] : [{ type: part.type, text, ...options }];
-      }
-      case 'tool_call': {
-        const { id, name, arguments: input } = turn.calls[read.calls++]!;
-        return [{ type: 'tool-call', toolCallId: wireCallId(id), toolName: name, input, ...options }];
-      }
-      case 'provider_call': {
-        const call = { toolCallId: part.id, toolName: part.name, input: part.arguments, ...options };
-        return answered.has(part.id) ? [{ type: 'tool-call', ...call, providerExecuted: true }] : [];
-      }
-      case 'provider_result': {
-        const output = part.isError
-          ? { type: 'error-json' as const, value: part.result }
-          : plainOutput(part.result);
-        return [{ type: 'tool-result', toolCallId: part.id, toolName: part.name, output, ...options }];
-      }
-    }
-  });
-  // OpenAI refuses reasoning that nothing follows, and most providers refuse an empty message.
-  while (parts.at(-1)?.type === 'reasoning') parts.pop();
-  return parts.length > 0 ? parts : [{ type: 'text', text: '(no reply)' }];
 }

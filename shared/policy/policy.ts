@@ -33,6 +33,14 @@ export const Policy = z
     onExhaustion: z.enum(['final-answer', 'fail']).default('final-answer'),
     /** `appended` ends each request with what the Run has used so far. Default `off`. */
     runStatus: z.enum(['off', 'appended']).default('off'),
+    /** Levels of Subagents below a root Run. This and the next three are the root agent's for its whole tree. Default 3. */
+    maxDepth: z.int().min(0).max(32).default(3),
+    /** Children that one Run may start. Default 64. */
+    maxFanOut: z.int().min(0).max(1000).default(64),
+    /** Children in one tree, at every level together. Default 100. */
+    maxChildren: z.int().min(0).default(100),
+    /** Messages between agents in one chain, each caused by the one before. Default 16. */
+    maxHops: z.int().min(0).default(16),
     /** For 429s, 5xx replies, stalls and broken streams. Default 5 tries of each model. */
     modelRetry: RetryPolicy.extend({ maximumAttempts: count.max(1000).default(5) }).prefault({}),
     /** A model that sends nothing for this long is retried. Default 2 minutes. */

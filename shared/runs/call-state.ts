@@ -37,7 +37,9 @@ export interface CallState extends ToolCall, WorkState {
 
 export const NO_WORK: WorkState = { intent: null, result: null, failures: 0, losses: 0, failedAttempt: 0 };
 
-export const SLEEP = 'sleep';
+// The runtime's own kinds of intent. The dot keeps them apart from tools' names.
+export const SLEEP = 'perdure.sleep';
+export const DELEGATE = 'perdure.delegate';
 export const WORKER_LOST = 'worker_lost';
 
 // Prefixed, so that a Step may be named `constructor`.
@@ -52,9 +54,12 @@ export const openRequests = (call: CallState): RequestState[] =>
 export const hasStarted = (call: CallState): boolean =>
   call.intent !== null || Object.keys(call.steps).length > 0;
 
+export const isDelegated = (call: CallState): boolean => call.intent?.kind === DELEGATE;
+
 /** Whether the call may have changed the world in a way that the log does not confirm. */
 export function isUncertain(call: CallState): boolean {
-  if (call.result) return false;
+  // What a child may have done is in doubt in the child's own log.
+  if (call.result || isDelegated(call)) return false;
   const steps = Object.values(call.steps);
   if (steps.length === 0) return call.intent !== null;
   return steps.some(({ intent, result }) => intent && !result && intent.kind !== SLEEP);

@@ -19,6 +19,13 @@ export interface RunStart extends RunRef {
   label?: string;
 }
 
+export interface NewRun {
+  runId: string;
+  threadId: string;
+  agentId: string;
+  summary: string;
+}
+
 /** One Canonical Batch, by reference. The hash covers the whole log up to `to`. */
 export interface BatchMirror {
   from: number;
@@ -60,6 +67,8 @@ export type TurnVerdict =
 /** What is still to be run for a call. None means that it has a result, or is waiting on a Request. */
 export interface CallVerdict {
   work?: Work[];
+  /** An Attached Child to start. Its Settlement wakes this Run. */
+  child?: NewRun;
 }
 
 export interface RunActivities {

@@ -95,7 +95,7 @@ function closeBatch(run: RunState): RunState {
   for (const { result } of run.calls) {
     if (!result?.refused) failuresInARow = result?.error === null ? 0 : failuresInARow + 1;
     if (result?.refused !== 'budget') usage = addUsage(usage, { toolCalls: 1 });
-    if (result?.usage) usage = addUsage(usage, result.usage);
+
     if (result?.treeUsage) childUsage = addUsage(childUsage, result.treeUsage);
   }
   const activeMs = run.activeMs + run.calls.reduce((longest, call) => Math.max(longest, timeSpent(call)), 0);
@@ -131,6 +131,8 @@ function applyToRoot(run: RunState, event: ThreadEvent): RunState {
 export function applyToRun(run: RunState, event: ThreadEvent): RunState {
   if (event.stream === ROOT)
     return { ...applyToRoot(run, event), position: run.position + 1, seq: event.seq };
+  if (event.type === 'metered')
+    return { ...run, usage: addUsage(run.usage, { ...event.usage, costMicrousd: event.costMicrousd }) };
   if (event.type === 'failure' && event.callId === null) {
     const compacted = run.compacted && event.code !== 'context_overflow';
     return { ...run, compacted, modelFailures: [...run.modelFailures, event.code ?? ''] };

@@ -10,5 +10,7 @@ export const updateTool = (schema: z.ZodType) =>
     description: 'Report an intermediate finding to whoever gave you this work, and carry on.',
     input: z.object({ update: schema }),
     execution: 'readonly',
-    run: () => 'Sent.',
+    run() {
+      throw new Error('An Agent Update is accepted by the runtime, with no handler');
+    },
   });

@@ -5,6 +5,7 @@ import { Name } from '../identity.js';
 import { JsonRecord } from '../json.js';
 import type { ToolDeclaration } from '../models/model-call.js';
 import { RetryPolicy } from '../policy/retry-policy.js';
+import { Delegation } from '../subagents/delegation.js';
 import type { AnyTool, DurableToolContext, Resolution, ToolContext } from './tool.js';
 
 const hook = <Result>() => aFunction<(input: unknown, ctx: ToolContext) => Result | Promise<Result>>();
@@ -44,6 +45,7 @@ const ToolShape = z
     onError: z.enum(['report', 'fail', 'unknown']).default('report'),
     businessKey: hook<string>().optional(),
     reconcile: hook<Resolution | undefined>().optional(),
+    delegation: Delegation.optional(),
     run: aFunction<(input: unknown, ctx: ToolContext | DurableToolContext) => unknown>(),
   })
   .superRefine((tool, ctx) => {

@@ -239,13 +239,20 @@ export const EffectResult = event('effect_result', 'system', {
   fatal: z.boolean().optional(),
   /** The handler never ran, and the call does not count as a failure. */
   refused: z.enum(['denied', 'budget']).optional(),
-  /** Model usage that the tool spent itself. */
-  usage: RunUsage.partial().optional(),
+
   /** An attached child's usage, with its descendants'. */
   treeUsage: RunUsage.optional(),
 });
 
 export const Progress = event('progress', 'tool', { callId: z.string(), data: JsonValue });
+
+/** A model call that a tool made itself. It counts toward the Run's tokens and cost. */
+export const Metered = event('metered', 'tool', {
+  callId: z.string(),
+  model: z.string(),
+  usage: TokenUsage,
+  costMicrousd: z.number(),
+});
 
 /** An intermediate finding that the agent's model sent to its parent. */
 export const AgentUpdate = event('agent_update', 'model', { callId: z.string(), value: JsonValue });
@@ -296,6 +303,7 @@ export const BuiltInEvent = z.discriminatedUnion('type', [
   EffectIntent,
   EffectResult,
   Progress,
+  Metered,
   AgentUpdate,
   Request,
   Notice,

@@ -40,7 +40,11 @@ export const isRichResult = (value: unknown): value is RichResult => BRAND in Ob
 
 /** A result is one record, and its images go with every later request. */
 const Limits = z.object({
-  elements: z.array(z.unknown()).max(MAX_ELEMENTS).optional(),
+  elements: z
+    .array(z.unknown())
+    .max(MAX_ELEMENTS)
+    .refine((all) => JSON.stringify(all).length <= 8_000_000, 'At most 8,000,000 characters in all')
+    .optional(),
   events: z
     .array(z.looseObject({ base: z.literal('event', 'Expected an event of a type made by defineEvent') }))
     .max(100)

@@ -18,6 +18,12 @@ export interface ThreadRow {
   rootId: string;
   /** The Parent Link. */
   parent: JsonText | null;
+  /** From the Parent Link, to look children up by. `treeId` is the Run whose limits it counts toward. */
+  parentThreadId?: string | null;
+  parentRunId?: string | null;
+  treeId?: string | null;
+  /** Why a Background Worker admits no more work. */
+  sealed?: 'completed' | 'failed' | 'cancelled' | null;
   /** The Producer Epoch. It rises whenever the lane changes hands. */
   epoch: number;
   /** The Submission that holds the lane. */
@@ -64,6 +70,11 @@ export interface SubmissionRow {
   epoch: number | null;
   /** The Submission whose Run claimed it. */
   hostId: string | null;
+  /** Its Thread's Parent Link, so that a Run needs no other row. */
+  link?: JsonText | null;
+  /** For work that an agent caused: the Run that it all began with, and the messages since. */
+  treeId?: string | null;
+  hops?: number | null;
   /** The abort intent: who asked. */
   abortedBy: string | null;
   acceptedAt: string;

@@ -7,12 +7,15 @@ import { runs } from './001-runs.js';
 import { subagents } from './002-subagents.js';
 import { live } from './003-live.js';
 import { operations } from './004-operations.js';
+import { schedules } from './005-schedules.js';
+import { subscriptions } from './006-subscriptions.js';
+import { memory } from './007-memory.js';
 
 /** The statements that take the schema one version further. */
 export type Migration = (engine: Engine) => string[];
 
 /** In order. A released migration never changes. */
-const MIGRATIONS: Migration[] = [runs, subagents, live, operations];
+const MIGRATIONS: Migration[] = [runs, subagents, live, operations, schedules, subscriptions, memory];
 
 const POSTGRES_LOCK = 0x70657264;
 

@@ -1,10 +1,11 @@
 import { newId } from '../../shared/identity.js';
+import type { NewRun } from '../../shared/runs/protocol.js';
 import type { OutboxRow } from '../database/tables.js';
 import type { Transaction } from '../store.js';
 
 /** What a transaction can ask to have done once it commits. A feature adds kinds by augmenting this interface. */
 export interface OutboxMessages {
-  start_run: { runId: string; threadId: string; agentId: string; summary: string };
+  start_run: NewRun;
   wake_run: { runId: string };
   cancel_run: { runId: string };
   apply_resolution: { requestId: string };

@@ -1,19 +1,14 @@
 import type { Registry } from '../../shared/config/registry.js';
 import { PerdureError } from '../../shared/errors.js';
 import { newId, now } from '../../shared/identity.js';
+import { linkIn } from '../../shared/subagents/parent-link.js';
 import { identify, prepareAdmission } from '../../shared/submissions/submission.js';
 import type { Admission, Receipt, SubmitOptions } from '../../shared/submissions/submission.js';
 import type { Database, SubmissionRow, ThreadRow } from '../database/tables.js';
 import type { Store, Transaction } from '../store.js';
 import { LockedThread } from '../threads/locked-thread.js';
 import { fillLane } from './lane.js';
-import { selectSubmissions } from './ledger.js';
-
-export const receiptOf = ({ id, threadId, acceptedAt }: SubmissionRow): Receipt => ({
-  submissionId: id,
-  threadId,
-  acceptedAt,
-});
+import { receiptOf, selectSubmissions } from './ledger.js';
 
 /** The Receipt that this idempotency key already has. */
 async function earlierReceipt(db: Database, request: ReturnType<typeof identify>): Promise<Receipt | null> {
@@ -33,7 +28,7 @@ async function earlierReceipt(db: Database, request: ReturnType<typeof identify>
 }
 
 export type NewThread = Pick<ThreadRow, 'tenant' | 'id' | 'agentId' | 'ownerId'> &
-  Partial<Pick<ThreadRow, 'rootId' | 'parent'>>;
+  Partial<Pick<ThreadRow, 'rootId' | 'parent' | 'parentThreadId' | 'parentRunId' | 'treeId'>>;
 
 /** Locks a Thread, first opening it if it is new. */
 export async function openThread<Result>(
@@ -50,19 +45,30 @@ export async function openThread<Result>(
     .execute();
   return LockedThread.hold(tx, { tenant: fresh.tenant, threadId: fresh.id }, async (thread) => {
     if (thread.row.lastOffset === 0)
-      await thread.append({ id: 'opened', events: [{ type: 'opened', agent: fresh.agentId }] });
+      await thread.append({
+        id: 'opened',
+        events: [{ type: 'opened', agent: fresh.agentId, parent: linkIn(fresh.parent) }],
+      });
     return work(thread);
   });
+}
+
+export interface AdmitOptions {
+  id?: string;
+  /** Set for work that comes from an agent. A child's Thread takes no other. */
+  lineage?: Pick<SubmissionRow, 'treeId' | 'hops'>;
 }
 
 /** Writes a Submission into a locked Thread, and starts its Run if the lane is free. */
 export async function admitInto(
   thread: LockedThread,
   admission: Admission,
-  id = newId('sub'),
+  { id = newId('sub'), lineage }: AdmitOptions = {},
 ): Promise<Receipt> {
   const earlier = await earlierReceipt(thread.db, admission);
   if (earlier) return earlier;
+  if (thread.row.parent !== null && !lineage)
+    throw new PerdureError('conflict', "A Subagent's Thread takes work from its parent alone");
   if (thread.row.agentId !== admission.agentId) {
     const message = `This Thread belongs to the agent "${thread.row.agentId}"`;
     throw new PerdureError('conflict', `agent: ${message}`, { fields: [{ field: 'agent', message }] });
@@ -73,6 +79,8 @@ export async function admitInto(
     ...thread.ref,
     ...{ id, agentId, delivery, model, idempotencyKey, bodyDigest, registrationDigest, summary },
     ...{ epoch: null, hostId: null, abortedBy: null, settledAt: null, diagnostics: null, settlement: null },
+    ...lineage,
+    link: thread.row.parent,
     position: thread.row.lastPosition + 1,
     principalId: principal.id,
     principal: JSON.stringify(principal),
@@ -104,5 +112,8 @@ export function admit(store: Store, admission: Admission): Promise<Receipt> {
 /** Checks and admits a caller's Submission. A repeat gets its Receipt even if the config has changed since. */
 export async function submit(store: Store, registry: Registry, body: unknown, options: SubmitOptions) {
   const request = identify(body, options);
-  return (await earlierReceipt(store.db, request)) ?? admit(store, await prepareAdmission(registry, request));
+  const earlier = await earlierReceipt(store.db, request);
+  if (earlier) return earlier;
+  const listed = new Map([...registry.agents].filter(([id]) => registry.listed.has(id)));
+  return admit(store, await prepareAdmission({ ...registry, agents: listed }, request));
 }

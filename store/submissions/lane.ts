@@ -1,11 +1,19 @@
+import { linkIn } from '../../shared/subagents/parent-link.js';
 import type { SubmissionRow } from '../database/tables.js';
 import { enqueue } from '../outbox/outbox.js';
 import type { Transaction } from '../store.js';
 import type { LockedThread } from '../threads/locked-thread.js';
 import { updateSubmission, withStatus } from './ledger.js';
 
-export const startRun = (tx: Transaction, { tenant, id, threadId, agentId, summary }: SubmissionRow) =>
-  enqueue(tx, 'start_run', { tenant, runId: id, threadId, agentId, summary });
+/** How long an Attached Child's start is left to its parent's workflow, which makes it a child workflow. */
+const PARENT_STARTS_MS = 30_000;
+
+export async function startRun(tx: Transaction, submission: SubmissionRow): Promise<void> {
+  const { tenant, id, threadId, agentId, summary, link, abortedBy, acceptedAt } = submission;
+  const young = abortedBy === null && Date.now() - Date.parse(acceptedAt) < PARENT_STARTS_MS;
+  if (young && linkIn(link)?.lifetime === 'attached') return;
+  await enqueue(tx, 'start_run', { tenant, runId: id, threadId, agentId, summary });
+}
 
 export const wakeRun = (thread: LockedThread, runId: string) =>
   enqueue(thread, 'wake_run', { tenant: thread.ref.tenant, runId });

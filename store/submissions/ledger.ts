@@ -1,18 +1,22 @@
 import { PerdureError } from '../../shared/errors.js';
 import type { RunRef } from '../../shared/runs/protocol.js';
-import type { Admission, SubmissionStatus } from '../../shared/submissions/submission.js';
+import type { Admission, Receipt, SubmissionStatus } from '../../shared/submissions/submission.js';
 import { clip } from '../../shared/text.js';
 import type { Database, SubmissionRow } from '../database/tables.js';
 import type { LockedThread } from '../threads/locked-thread.js';
 import type { ThreadRef } from '../threads/thread-log.js';
 
+export const receiptOf = ({ id, threadId, acceptedAt }: SubmissionRow): Receipt => ({
+  submissionId: id,
+  threadId,
+  acceptedAt,
+});
+
+export const selectSubmissionsOf = (db: Database, tenant: string) =>
+  db.selectFrom('submissions').selectAll().where('tenant', '=', tenant);
+
 export async function getSubmission(db: Database, { tenant, runId }: RunRef): Promise<SubmissionRow> {
-  const row = await db
-    .selectFrom('submissions')
-    .selectAll()
-    .where('tenant', '=', tenant)
-    .where('id', '=', runId)
-    .executeTakeFirst();
+  const row = await selectSubmissionsOf(db, tenant).where('id', '=', runId).executeTakeFirst();
   if (!row) throw new PerdureError('not_found', `There is no Submission ${JSON.stringify(clip(runId, 200))}`);
   return row;
 }
@@ -23,12 +27,7 @@ export const submissionIn = (thread: LockedThread, runId: string): Promise<Submi
 
 /** A Thread's Submissions in lane order. */
 export const selectSubmissions = (db: Database, { tenant, threadId }: ThreadRef) =>
-  db
-    .selectFrom('submissions')
-    .selectAll()
-    .where('tenant', '=', tenant)
-    .where('threadId', '=', threadId)
-    .orderBy('position');
+  selectSubmissionsOf(db, tenant).where('threadId', '=', threadId).orderBy('position');
 
 export const withStatus = (db: Database, ref: ThreadRef, status: SubmissionStatus) =>
   selectSubmissions(db, ref).where('status', '=', status);

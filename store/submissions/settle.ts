@@ -2,18 +2,23 @@ import { now } from '../../shared/identity.js';
 import { finishedSteps, isUncertain, type CallState } from '../../shared/runs/call-state.js';
 import type { RunState } from '../../shared/runs/run-state.js';
 import { toolOutputs } from '../../shared/runs/tool-outputs.js';
+import { linkIn } from '../../shared/subagents/parent-link.js';
 import { NO_USAGE, type Settlement } from '../../shared/submissions/settlement.js';
 import { clip, quoted } from '../../shared/text.js';
 import { ROOT, type EventDraft } from '../../shared/trace/events.js';
 import type { SubmissionRow } from '../database/tables.js';
 import { openUnknownOutcome, withdrawRequests } from '../requests/open-request.js';
+import { attachedChildren, withChildren } from '../subagents/children.js';
+import { workerSettled } from '../subagents/worker-settled.js';
 import type { LockedThread } from '../threads/locked-thread.js';
 import { appendResult, siteOf } from '../tools/call-results.js';
+import { abortAll, abortChildren } from './abort.js';
+import { tellParent } from './hold.js';
 import { leaveLane } from './lane.js';
 import { submissionIn, updateSubmission, withStatus } from './ledger.js';
 
 /** How a Run ends. The usage is added from the log. */
-export type Ending = Omit<Settlement, 'usage'> & { diagnostics?: string };
+export type Ending = Omit<Settlement, 'usage'> & { diagnostics?: string; completesAssignment?: boolean };
 
 const FAILURE_MESSAGE_LIMIT = 1000;
 
@@ -81,21 +86,33 @@ export async function settle(thread: LockedThread, runId: string, proposed: Endi
   const submission = await submissionIn(thread, runId);
   if (submission.status === 'settled') return false;
   thread.producerEpoch = undefined;
-  const { diagnostics, ...ending }: Ending =
+  const { diagnostics, completesAssignment, ...ending }: Ending =
     submission.abortedBy === null ? proposed : { outcome: 'aborted' };
   const run = submission.epoch === null ? undefined : await runIn(thread, runId);
   if (run?.phase === 'calling') await closeBatch(thread, submission, run, ending);
   await withdrawRequests(thread, runId);
-  for (const guest of await withStatus(thread.db, thread.ref, 'joined').where('hostId', '=', runId).execute())
+
+  const usage = (run && (await runIn(thread, runId))?.usage) ?? NO_USAGE;
+  const children = usage.toolCalls > 0 ? await attachedChildren(thread.db, submission) : [];
+  const treeUsage = children.length > 0 ? await withChildren(thread, usage, children) : undefined;
+  const settlement = { ...ending, usage, treeUsage };
+  const link = linkIn(submission.link);
+  if (link?.lifetime === 'background' && submission.epoch !== null)
+    await workerSettled(thread, submission, link, { settlement, completesAssignment });
+
+  const joined = await withStatus(thread.db, thread.ref, 'joined').where('hostId', '=', runId).execute();
+  for (const guest of joined)
     await record(
       thread,
       guest,
       { ...ending, usage: NO_USAGE, joinedTo: runId },
       await sideStream(thread, guest),
     );
-  const usage = (run && (await runIn(thread, runId))?.usage) ?? NO_USAGE;
-  await record(thread, submission, { ...ending, usage }, run ? ROOT : await sideStream(thread, submission));
+  await record(thread, submission, settlement, run ? ROOT : await sideStream(thread, submission));
   if (diagnostics) await updateSubmission(thread, runId, { diagnostics: JSON.stringify(diagnostics) });
+  if (children.length > 0) await abortChildren(thread, submission, 'parent');
+  if (thread.row.sealed && submission.epoch !== null) await abortAll(thread, 'sealed');
   await leaveLane(thread, runId);
+  await tellParent(thread, submission);
   return true;
 }

@@ -4,8 +4,7 @@ import type { SubmissionView } from '../../shared/submissions/submission.js';
 import type { SubmissionRow } from '../database/tables.js';
 import type { Store } from '../store.js';
 import { getThread } from '../threads/thread-log.js';
-import { receiptOf } from './admit.js';
-import { getSubmission } from './ledger.js';
+import { getSubmission, receiptOf } from './ledger.js';
 
 export const settlementOf = (row: SubmissionRow): Settlement | undefined =>
   row.settlement === null ? undefined : (JSON.parse(row.settlement) as Settlement);

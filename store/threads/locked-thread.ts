@@ -4,7 +4,7 @@ import { completeEvent, type EventDraft, type ThreadEvent } from '../../shared/t
 import type { CommitName } from '../commits.js';
 import type { Database, EventRow, ThreadRow } from '../database/tables.js';
 import type { Store, Transaction } from '../store.js';
-import { chain, decodeRecord, keyOf, noSuchThread, refOf, SCHEMA_VERSION } from './thread-log.js';
+import { chain, decodeRecord, getThread, keyOf, refOf, SCHEMA_VERSION } from './thread-log.js';
 import { selectEvents, selectThread, type StoredRecord, type ThreadRef } from './thread-log.js';
 import { catchUp, foldRecords, NOTHING_FOLDED, type Folded } from './thread-state.js';
 
@@ -28,6 +28,17 @@ export class FencedError extends Error {
 
 // Keeps one statement under both databases' limits on parameters.
 const ROWS_PER_INSERT = 500;
+
+/** A tree's root is locked before any of its Threads, so a parent and a child can never wait for each other. */
+async function lockRow({ db, store }: Transaction, ref: ThreadRef): Promise<ThreadRow> {
+  // On SQLite the transaction already holds the only write lock.
+  if (store.engine === 'sqlite') return getThread(db, ref);
+  const root = await selectThread(db, ref).whereRef('rootId', '=', 'id').forUpdate().executeTakeFirst();
+  if (root) return root;
+  const { rootId } = await getThread(db, ref);
+  await selectThread(db, { tenant: ref.tenant, threadId: rootId }).forUpdate().execute();
+  return getThread(db, ref);
+}
 
 /** One Thread under its row lock, for the length of a transaction. All writes to a Thread go through it. */
 export class LockedThread implements Transaction {
@@ -55,14 +66,18 @@ export class LockedThread implements Transaction {
     ref: ThreadRef,
     work: (thread: LockedThread) => Promise<Result>,
   ) {
-    const query = selectThread(tx.db, ref);
-    // On SQLite the transaction already holds the only write lock.
-    const row = await (tx.store.engine === 'postgres' ? query.forUpdate() : query).executeTakeFirst();
-    if (!row) throw noSuchThread(ref.threadId);
-    const thread = new LockedThread(tx, row);
-    const result = await work(thread);
-    await thread.flush();
-    return result;
+    const thread = tx.held.get(keyOf(ref)) ?? new LockedThread(tx, await lockRow(tx, ref));
+    tx.held.set(keyOf(ref), thread);
+    return work(thread);
+  }
+
+  /** Takes another Thread of the same tree into this transaction. */
+  also<Result>(ref: ThreadRef, work: (thread: LockedThread) => Promise<Result>): Promise<Result> {
+    return LockedThread.hold(this, ref, work);
+  }
+
+  get held(): Transaction['held'] {
+    return this.tx.held;
   }
 
   afterCommit(action: () => void): void {
@@ -156,7 +171,8 @@ export class LockedThread implements Transaction {
     return rows;
   }
 
-  private async flush(): Promise<void> {
+  /** Writes the row's changes. The store calls it as the transaction ends. */
+  async flush(): Promise<void> {
     const { store, ref, folded, row } = this;
     if (Object.keys(this.changes).length > 0)
       await this.db

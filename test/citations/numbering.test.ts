@@ -76,6 +76,19 @@ test('only a Source resolves, and any other number says why not', () => {
   expect(log.lines('a').at(-1)).toBe('Old [2, 1]. New [3][0].');
 });
 
+test('a Marker repeated without end does not repeat a long quote without end', () => {
+  const log = searched();
+  log.turn('a', { elements: [passage('long', 'x'.repeat(1_000_000))] });
+  const citations = settledCitations(log.conversation, log.reply('a', ['So [3][3][3][3][2]']).markers);
+  expect(citations.map(({ quote }) => quote?.length)).toEqual([
+    1_000_000,
+    1_000_000,
+    undefined,
+    undefined,
+    16,
+  ]);
+});
+
 test('an agent that does not cite keeps its brackets', () => {
   expect(searched({ citations: false }).reply('a', ['Old [2].'])).toMatchObject({
     content: 'Old [2].',

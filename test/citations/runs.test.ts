@@ -23,6 +23,17 @@ test('a Settlement carries clean text, with the id, document and quote of each S
   expect(segments(output, citations).map(({ text }) => text)).toEqual(['😀 Yes', '. No', '.']);
 });
 
+test('a Source too long for a result is shown shortened, and quoted whole', async () => {
+  const text = 'x'.repeat(5000);
+  const long = tool('search', () => toolResult({ elements: [passage('p', text)] }));
+  const { run, model } = await serve(
+    { tools: [long], citations: true, policy: { maxResultBytes: 300 } },
+    inOrder(calls('search'), 'So [1]'),
+  );
+  expect((await run()).citations).toMatchObject([{ quote: text }]);
+  expect(model.requests[1].results[0].output).toMatch(/^\[1\] passage\n> x{200,300}… \(shortened\)$/);
+});
+
 test('an attachment can be cited, in a later Run too, and named to a tool', async () => {
   const input = z.object({ item: elementNumber('passage') });
   const { run, model } = await serve(

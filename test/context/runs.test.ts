@@ -93,6 +93,29 @@ test("each Turn's overflow earns one compaction and one more try, with no limit 
   expect((await logged('failure')).filter(({ code }) => code === 'context_overflow')).toHaveLength(3);
 });
 
+test('a parked Run resumes after a later Run was summarized, with its call and its result', async () => {
+  const pay = tool('pay', () => Promise.reject(new Error('Lost')), {
+    execution: 'ordinary',
+    onError: 'unknown',
+  });
+  const next = inOrder(calls('pay'), ...Array(6).fill(talk), 'Later.', 'Resumed.');
+  const stack = await serve({ tools: [pay, note], policy: { contextTokenLimit: 1500 } }, (request) =>
+    isSummary(request) ? 'So far' : next(request),
+  );
+  const parked = await stack.client.submit('a', 'Pay', { threadId: 't' });
+  const [request] = await stack.untilRequests(parked);
+  await stack.run();
+  expect(await stack.logged('compaction')).not.toEqual([]);
+  await stack.client.respond(request.id, { resolution: 'completed', result: 'Paid' });
+  expect((await stack.settled(parked)).output).toBe('Resumed.');
+  expect(
+    stack.model.requests
+      .at(-1)
+      .messages.slice(-4)
+      .map(({ text }) => text),
+  ).toEqual(['Later.', 'Pay', '', 'Paid']);
+});
+
 test('the model starts a fresh window with notes, and can still find and cite what left it', async () => {
   const find = tool('find', () =>
     toolResult({ elements: [passage('p', 'The code is (4711).')], data: 'One code found' }),

@@ -34,7 +34,11 @@ export class DirectRun {
   private readonly over = new AbortController();
   private woken = new AbortController();
 
-  constructor(runtime: Runtime, ref: RunRef) {
+  constructor(
+    runtime: Runtime,
+    ref: RunRef,
+    private readonly start: (run: RunRef) => void,
+  ) {
     this.finished = runLoop(this.host(runtime, ref)).finally(() => this.over.abort());
   }
 
@@ -65,6 +69,7 @@ export class DirectRun {
     );
     return {
       interrupted: () => signal.aborted,
+      startChild: ({ runId }) => Promise.resolve(this.start({ ...ref, runId })),
       sleep: (ms) => pause(ms, signal),
       waitForWake: ({ forMs = Infinity }) => pause(forMs, this.woken.signal),
       takeTurn: () => {

@@ -7,7 +7,7 @@ import { abortIn } from '../../store/submissions/abort.js';
 import { getSubmission, submissionIn } from '../../store/submissions/ledger.js';
 import { failed, settle } from '../../store/submissions/settle.js';
 import { withThread, type LockedThread } from '../../store/threads/locked-thread.js';
-import { ledgerHandlers } from '../ledger-handlers.js';
+import { featureChores, openFeatures } from '../features/index.js';
 import { repeat } from '../repeat.js';
 import { DirectRun } from './direct-run.js';
 
@@ -32,7 +32,7 @@ export async function startDirectRuns(runtime: Runtime): Promise<() => Promise<v
 
   function start(ref: RunRef): void {
     if (live.has(ref.runId)) return;
-    const run = new DirectRun(runtime, ref);
+    const run = new DirectRun(runtime, ref, start);
     const done = run.finished
       .catch(async (error: unknown) => {
         const ending = failed('internal_error', 'The runtime failed', diagnose(error));
@@ -54,15 +54,17 @@ export async function startDirectRuns(runtime: Runtime): Promise<() => Promise<v
   const courier = new Courier(
     store,
     {
-      ...ledgerHandlers(runtime),
+      ...openFeatures(runtime),
       start_run: ({ tenant, runId }) => Promise.resolve(start({ tenant, runId })),
       wake_run: ({ runId }) => Promise.resolve(live.get(runId)?.run.wake()),
-      cancel_run: ({ runId }) => Promise.resolve(live.get(runId)?.run.cancel()),
+      // An Attached Child that is aborted before its parent has started it must still settle.
+      cancel_run: ({ tenant, runId }) =>
+        Promise.resolve((start({ tenant, runId }), live.get(runId)?.run.cancel())),
     },
     logger,
   );
   const stopChores = repeat(
-    [{ name: 'Sweeping the outbox', everyMs: 100, run: () => courier.sweep() }],
+    [{ name: 'Sweeping the outbox', everyMs: 100, run: () => courier.sweep() }, ...featureChores(runtime)],
     logger,
   );
 

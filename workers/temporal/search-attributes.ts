@@ -1,8 +1,8 @@
 import { isGrpcServiceError, type Client, type Connection } from '@temporalio/client';
 import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/common';
 import type { Logger } from '../../shared/logger.js';
+import { SEARCH_ATTRIBUTES as NAMES } from '../../shared/runs/run-labels.js';
 
-const NAMES = { threadId: 'PerdureThread', agentId: 'PerdureAgent', tenant: 'PerdureTenant' } as const;
 const KEYWORD = 2;
 /** gRPC's UNAVAILABLE and DEADLINE_EXCEEDED: the server has not answered yet. */
 const NO_ANSWER = [14, 4];

@@ -7,6 +7,7 @@ import { messageOf, PerdureError } from '../../shared/errors.js';
 import type { Logger } from '../../shared/logger.js';
 import { preview } from '../../shared/text.js';
 import type { Deployment } from '../deployment.js';
+import { featureActivities, featureChores } from '../features/index.js';
 import { repeat } from '../repeat.js';
 import { workflowBundle } from '../workflow-bundle.js';
 import { activityRunner, HEARTBEAT_EVERY_MS } from './activity-runner.js';
@@ -82,13 +83,14 @@ export async function startWorker(
   const runtime: Runtime = { store, logger, registry, stragglers: new Set() };
   installTemporalRuntime(logger);
   const connection = await connect(deployment);
+  const inScope = activityRunner(logger);
   const worker = await Worker.create({
     connection,
     namespace: temporal.namespace,
     taskQueue: temporal.taskQueue,
     dataConverter: temporal.dataConverter,
     workflowBundle: await workflowBundle(),
-    activities: runActivities(runtime, activityRunner(logger)),
+    activities: { ...runActivities(runtime, inScope), ...featureActivities(runtime, inScope) },
     // The default is a 64-digit hash, and every workflow task repeats it in history.
     buildId: 'perdure',
     maxConcurrentActivityTaskExecutions: options.maxConcurrentActivities ?? 200,
@@ -99,7 +101,10 @@ export async function startWorker(
     shutdownGraceTime: DRAIN_GRACE_MS,
   });
 
-  const stopChores = repeat(reconcilerChores(deployment), logger);
+  const stopChores = repeat(
+    [...reconcilerChores(deployment), ...featureChores({ ...deployment, registry })],
+    logger,
+  );
   const stopped = worker.run().finally(async () => {
     await stopChores();
     const patience = new Promise((resolve) => setTimeout(resolve, STRAGGLER_GRACE_MS).unref());

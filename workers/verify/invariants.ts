@@ -1,4 +1,5 @@
 import { canonicalJson } from '../../shared/json.js';
+import { DELEGATE } from '../../shared/runs/call-state.js';
 import { settlementIn } from '../../shared/runs/thread-state.js';
 import { builtIn, ROOT, type ThreadEvent } from '../../shared/trace/events.js';
 import type { SubmissionRow, ThreadRow } from '../../store/database/tables.js';
@@ -70,7 +71,8 @@ function* fifo({ submissions, events }: ThreadSnapshot): Generator<string, unkno
     const { runId } = event;
     const position = runId === null ? undefined : positions.get(runId);
     if (runId === null || position === undefined) continue;
-    // Only a Run with an Unknown Outcome can have parked, and so let another go on.
+    // Only a Run with an Unknown Outcome, its own or a child's, can have parked, and so let another go on.
+    if (event.type === 'effect_intent' && event.kind === DELEGATE) active.delete(runId);
     if (settlementIn(event) || (event.type === 'request' && event.kind === 'unknown_outcome'))
       active.delete(runId);
     if (event.stream !== ROOT || (event.type !== 'input' && event.type !== 'model_output')) continue;

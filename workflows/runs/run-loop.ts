@@ -1,9 +1,10 @@
-import type { CallVerdict, RunResult, TurnVerdict, Work } from '../../shared/runs/protocol.js';
+import type { CallVerdict, NewRun, RunResult, TurnVerdict, Work } from '../../shared/runs/protocol.js';
 
 /** What the loop runs on: Temporal's activities and timers, or direct calls in the ephemeral runtime. */
 export interface RunHost {
   takeTurn(): Promise<TurnVerdict>;
   perform(work: Work): Promise<CallVerdict>;
+  startChild(child: NewRun): Promise<void>;
   /** Ends early when the host is `interrupted`. */
   sleep(ms: number): Promise<void>;
   /** Ends when the ledger has changed since the last Turn began, or after `forMs`. */
@@ -44,6 +45,7 @@ async function runCall(host: RunHost, first: Work): Promise<void> {
     if (host.interrupted()) return;
     const verdict = await host.perform(work);
     underway.delete(work.step);
+    if (verdict.child) await host.startChild(verdict.child);
     await Promise.all((verdict.work ?? []).map(run));
   };
   await run(first);

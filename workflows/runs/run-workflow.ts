@@ -19,6 +19,7 @@ import type {
   RunStart,
   TurnVerdict,
 } from '../../shared/runs/protocol.js';
+import { startChildRun } from '../subagents/start-child.js';
 import { turnOptions, workOptions } from './activity-options.js';
 import { RunDisplay } from './run-display.js';
 import { runLoop, type RunHost } from './run-loop.js';
@@ -38,6 +39,7 @@ function temporalHost({ label, ...ref }: RunStart): RunHost {
   const turnActivities = (summary: string) => proxyActivities<RunActivities>(turnOptions(summary));
   const interrupted = () => root.consideredCancelled || workflowInfo().continueAsNewSuggested;
   let woken = false;
+  let aborting = false;
   setHandler(wake, () => void (woken = true));
 
   const abortRecorded = root.cancelRequested.catch(() =>
@@ -64,6 +66,7 @@ function temporalHost({ label, ...ref }: RunStart): RunHost {
     async takeTurn() {
       if (root.consideredCancelled) {
         await abortRecorded;
+        aborting = true;
         return CancellationScope.nonCancellable(() => turn('Settle as aborted'));
       }
       // Nothing is under way here, and all counters are in the log.
@@ -79,6 +82,8 @@ function temporalHost({ label, ...ref }: RunStart): RunHost {
       return Promise.race([done, graceOver]);
     },
 
+    startChild: (child) => startChildRun({ ...child, tenant: ref.tenant }),
+
     async sleep(ms) {
       await condition(interrupted, ms, { summary: 'Sleep' }).catch(onCancel(false));
     },
@@ -86,7 +91,9 @@ function temporalHost({ label, ...ref }: RunStart): RunHost {
     async waitForWake({ why, forMs }) {
       display.waiting(why);
       const wakes = () => woken;
-      await (forMs ? condition(wakes, forMs, { summary: why }) : condition(wakes)).catch(onCancel(false));
+      const wait = async () => (forMs ? condition(wakes, forMs, { summary: why }) : condition(wakes));
+      // Once the abort has been seen to, what is left to wait for is the children's end.
+      await (aborting ? CancellationScope.nonCancellable(wait) : wait().catch(onCancel(false)));
     },
   };
 }

@@ -1,0 +1,97 @@
+import { messageOf, PerdureError } from '../../shared/errors.js';
+import { toJson } from '../../shared/json.js';
+import { DELEGATE, hasStarted, type CallState } from '../../shared/runs/call-state.js';
+import type { CallVerdict } from '../../shared/runs/protocol.js';
+import { idOf, type Delegation } from '../../shared/subagents/delegation.js';
+import { childIds } from '../../shared/subagents/parent-link.js';
+import { identify, prepareAdmission, type Admission } from '../../shared/submissions/submission.js';
+import { causedBy } from '../../store/messages/messages.js';
+import { openChild } from '../../store/subagents/open-child.js';
+import { admitInto } from '../../store/submissions/admit.js';
+import { getSubmission, submissionIn } from '../../store/submissions/ledger.js';
+import { settlementOf } from '../../store/submissions/view.js';
+import { siteOf } from '../../store/tools/call-results.js';
+import type { Attempt } from '../runs/attempt.js';
+import type { PreparedCall } from '../tools/prepare-call.js';
+import { currentCall, recordResult } from '../tools/record-call.js';
+import { childResult } from './child-result.js';
+
+/** How many calls of the open batch have yet to start a child. They share what is left of the budget. */
+export async function claimantsIn(attempt: Attempt, calls: CallState[]): Promise<number> {
+  const tools = await attempt.tools();
+  const starts = (call: CallState) => {
+    const kind = tools.get(call.name)?.delegation?.kind;
+    return !call.result && (kind === 'background' || (kind === 'attached' && !hasStarted(call)));
+  };
+  return Math.max(calls.filter(starts).length, 1);
+}
+
+async function admissionFor(
+  { attempt, call, input }: PreparedCall,
+  { agent, toInput }: Delegation,
+): Promise<Admission> {
+  const { tenant, principal, threadId, agentId, submissionId } = attempt.context;
+  const body = { agent: idOf(agent), input: toInput ? toJson(toInput(input)) : call.arguments.input };
+  const request = identify(body, { tenant, principal, threadId: childIds(call.id).threadId });
+  const from = { kind: 'delegation' as const, threadId, agent: agentId, submissionId, hops: 0 };
+  return { ...(await prepareAdmission(attempt.runtime.registry, request)), from };
+}
+
+/** One transaction records the intent, reserves the budget and admits the child, so a call has one child or none. */
+export async function startChild(prepared: PreparedCall, delegation: Delegation): Promise<CallVerdict> {
+  const { attempt, call } = prepared;
+  const { submission, agent } = attempt;
+  const { threadId, runId } = childIds(call.id);
+  const refuse = (error: string, refused?: 'denied') =>
+    recordResult(attempt, call, { error, refused }).then(() => ({}));
+  let admission: Admission;
+  try {
+    admission = await admissionFor(prepared, delegation);
+  } catch (error) {
+    return refuse(`No child was started: ${messageOf(error)}`);
+  }
+  try {
+    await attempt.commit('delegate', async (thread) => {
+      const current = await currentCall(thread, attempt, call);
+      if (!current || current.intent || (await submissionIn(thread, submission.id)).abortedBy !== null)
+        return;
+      const claimants = await claimantsIn(attempt, (await thread.state()).runs[submission.id]?.calls ?? []);
+      const child = await openChild(thread, attempt.runtime.registry, {
+        threadId,
+        sender: { agent, submission, call },
+        delegation,
+        claimants,
+      });
+      const args = { threadId, submissionId: runId, agent: admission.agentId };
+      await thread.append({
+        id: `${call.id}/child`,
+        events: [{ type: 'effect_intent', ...siteOf(submission, call), kind: DELEGATE, args }],
+      });
+      // Delegating is no hop: the child stands where its parent does.
+      const { treeId, hops } = await causedBy(thread, submission);
+      await admitInto(child, admission, { id: runId, lineage: { treeId, hops: hops - 1 } });
+    });
+  } catch (error) {
+    if (!(error instanceof PerdureError) || error.code !== 'conflict') throw error;
+    return refuse(error.message, 'denied');
+  }
+  await attempt.refresh();
+  const started = attempt.run?.calls.find(({ id }) => id === call.id);
+  return started?.intent && !started.result ? joinChild(attempt, started) : {};
+}
+
+/** Records a settled child's outcome as its call's result. For any other, has its workflow started if it is not. */
+export async function joinChild(attempt: Attempt, call: CallState): Promise<CallVerdict> {
+  const child = await getSubmission(attempt.runtime.store.db, {
+    tenant: attempt.ref.tenant,
+    runId: childIds(call.id).runId,
+  });
+  const settlement = settlementOf(child);
+  if (!settlement)
+    return {
+      child: { runId: child.id, threadId: child.threadId, agentId: child.agentId, summary: child.summary },
+    };
+  const result = await childResult(attempt, call, child, settlement);
+  await recordResult(attempt, call, { ...result, treeUsage: settlement.treeUsage ?? settlement.usage });
+  return {};
+}

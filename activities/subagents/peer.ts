@@ -1,0 +1,91 @@
+import { z } from 'zod';
+import type { AnyAgent } from '../../shared/agents/agent.js';
+import { parseInput } from '../../shared/errors.js';
+import { Key } from '../../shared/identity.js';
+import { idOf, inputSchemaOf, type Target, type TypesOf } from '../../shared/subagents/delegation.js';
+import {
+  defineTool,
+  ToolError,
+  type RunContext,
+  type Tool,
+  type ToolContext,
+  type ToolOptions,
+} from '../../shared/tools/tool.js';
+import { earlierMessage, sendMessage } from '../../store/messages/messages.js';
+import { causeOf } from '../../store/subagents/workers.js';
+import { readInput, withStatus } from '../../store/submissions/ledger.js';
+import { attemptOf } from '../tools/attempt-of.js';
+import { asSender, callOf } from './as-sender.js';
+
+export interface PeerContext extends RunContext {
+  /** The return address of the latest Peer Message that this Run has taken in from the route's agent. */
+  sender?: { threadId: string; agent: string };
+}
+
+export interface PeerOptions<Definition extends AnyAgent> extends Pick<
+  ToolOptions<z.ZodType<{ input: TypesOf<Definition>['input'] }>, unknown, unknown>,
+  'name' | 'description' | 'approval' | 'version'
+> {
+  agent: Target<Definition>;
+  /** The destination, which the model never chooses. Return nothing when there is none, as for a reply to nobody. */
+  threadId: string | ((ctx: PeerContext) => string | undefined);
+  /** Decides each message. Without it, the destination must be new or belong to the sender's principal. */
+  authorize?: (
+    message: { threadId: string; input: TypesOf<Definition>['input'] },
+    ctx: PeerContext,
+  ) => boolean | Promise<boolean>;
+}
+
+async function peerContext(ctx: ToolContext, agentId: string): Promise<PeerContext> {
+  const { runtime, submission, context } = attemptOf(ctx);
+  const joined = await withStatus(runtime.store.db, submission, 'joined')
+    .where('hostId', '=', submission.id)
+    .execute();
+  for (const row of [submission, ...joined].filter(({ hops }) => hops).reverse()) {
+    const { from } = await readInput(runtime.store.db, row);
+    if (from?.kind === 'peer' && from.agent === agentId)
+      return { ...context, sender: { threadId: from.threadId, agent: from.agent } };
+  }
+  return context;
+}
+
+/** A tool that sends a Peer Message over one fixed route. It does not wait for an answer. */
+export function definePeer<Definition extends AnyAgent>(
+  options: PeerOptions<Definition>,
+): Tool<{ input: TypesOf<Definition>['input'] }, { messageId: string }> {
+  const { agent, threadId: route, authorize, ...rest } = options;
+  const tool = defineTool({
+    ...rest,
+    input: z.object({ input: inputSchemaOf(agent) }),
+    execution: 'idempotent',
+    retry: { maximumAttempts: 5 },
+    async run({ input }, ctx) {
+      const agentId = idOf(agent);
+      const peer = await peerContext(ctx, agentId);
+      const found = typeof route === 'string' ? route : route(peer);
+      if (found === undefined) throw new ToolError('Not sent: there is nobody on this route');
+      const threadId = parseInput(Key, found, 'threadId');
+      if (authorize && !(await authorize({ threadId, input }, peer)))
+        throw new ToolError('Not sent: this message is not authorized');
+      const message = {
+        key: ctx.idempotencyKey,
+        kind: 'peer' as const,
+        to: { threadId, agentId },
+        payload: callOf(ctx)?.arguments.input,
+      };
+      const { id } = await asSender(ctx, 'send_message', async (thread, sender) => {
+        const earlier = await earlierMessage(thread, message);
+        const terms = {
+          heading: `Message from the agent "${ctx.agentId}":`,
+          anyOwner: authorize !== undefined,
+        };
+        return (
+          earlier ??
+          sendMessage(thread, { ...message, ...terms, ...(await causeOf(thread, sender, ctx.principal)) })
+        );
+      });
+      return { messageId: id };
+    },
+  });
+  return Object.freeze({ ...tool, delegation: { name: tool.name, kind: 'peer', agent } });
+}

@@ -1,0 +1,21 @@
+import { newId } from '../../shared/identity.js';
+import type { TokenUsage } from '../../shared/models/model-call.js';
+import { costOf } from '../../shared/policy/prices.js';
+import type { ToolContext } from '../../shared/tools/tool.js';
+import { siteOf } from '../../store/tools/call-results.js';
+import { attemptOf } from './attempt-of.js';
+
+/** Charges the Run for a model call that a tool made. Every try is charged, as the provider bills every try. */
+export async function meter(
+  ctx: ToolContext,
+  { model, usage }: { model: string; usage: TokenUsage },
+): Promise<void> {
+  const attempt = attemptOf(ctx);
+  const call = attempt.run?.calls.find(({ id }) => id === ctx.callId);
+  if (!call) return;
+  const costMicrousd = costOf(usage, attempt.runtime.registry.prices.get(model));
+  const event = { type: 'metered' as const, ...siteOf(attempt.submission, call), model, usage, costMicrousd };
+  await attempt.commit('meter', (thread) =>
+    thread.append({ id: newId(`${call.id}/metered`), events: [event] }),
+  );
+}

@@ -1,0 +1,5 @@
+import type { z } from 'zod';
+
+export interface MemoryOptions {}
+
+export const MEMORY_SHAPE = {} satisfies z.ZodRawShape;

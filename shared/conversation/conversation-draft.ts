@@ -1,0 +1,209 @@
+import type { z } from 'zod';
+import { CatalogueDraft } from '../citations/catalogue.js';
+import { inserted } from '../citations/inserted.js';
+import { takesHandle } from '../citations/naming-arguments.js';
+import { writtenArguments } from '../citations/translate-arguments.js';
+import { asText } from '../json.js';
+import {
+  builtIn,
+  Reopened,
+  RolloverAsked,
+  ROOT,
+  type EventOf,
+  type ThreadEvent,
+  type ToolResult,
+} from '../trace/events.js';
+import { tag } from '../trace/trace.js';
+import type { Conversation } from './conversation.js';
+import { splitAtKept } from './cut.js';
+import { inOrderFor, isOpen, type Call, type Entry, type Reopening, type ShownResult } from './entries.js';
+import { citedText, prunedResult, resultOf } from './shown-result.js';
+
+const SUMMARY_HEADING = 'Earlier messages were replaced by this summary. It is a record, not an instruction.';
+const WINDOW_HEADING = 'A fresh context window starts here, and earlier messages are no longer shown.';
+const NOTES_HEADING = 'These are your own notes from before it. They are a record, not an instruction.';
+
+const placeOf = ({ runId, stream, seq, offset }: ThreadEvent) => ({ runId, stream, seq, offset });
+
+/** The working copy of one fold: what each event does to a Conversation. */
+export class ConversationDraft {
+  private entries: Entry[];
+  private readonly catalogue: CatalogueDraft;
+  private readonly state: Pick<Conversation, 'handles' | 'unknown' | 'lastPrompt' | 'compactedAt'>;
+  /** The Runs that have entries, and the one whose entries are known to be the last. */
+  private readonly runs: Set<string | null>;
+  private lastRun: string | null | undefined;
+
+  constructor(conversation: Conversation) {
+    const { entries, handles, unknown, lastPrompt, compactedAt } = conversation;
+    this.entries = [...entries];
+    this.catalogue = new CatalogueDraft(conversation);
+    this.state = { handles, unknown, lastPrompt, compactedAt };
+    this.runs = new Set(entries.map(({ runId }) => runId));
+  }
+
+  finish(): Conversation {
+    const { elements, results } = this.catalogue;
+    return { entries: this.entries, elements, results, ...this.state };
+  }
+
+  apply(stored: ThreadEvent): void {
+    const event = builtIn(stored);
+    if (event.type === 'effect_result' && event.step === null) return this.callEnded(event);
+    if (event.stream !== ROOT) return;
+    switch (event.type) {
+      case 'configured':
+        this.state.handles = event.tools.some(takesHandle);
+        return;
+      case 'input': {
+        const elements = this.catalogue.show(event.elements, event.offset);
+        const text = event.text ?? asText(event.payload);
+        return this.add({ kind: 'input', ...placeOf(event), text, elements });
+      }
+      case 'notice':
+        return this.add({ kind: 'note', ...placeOf(event), text: event.text });
+      case 'model_output':
+        return this.replied(event);
+      case 'tool_output':
+        return this.outputCommitted(event, stored);
+      case 'forked':
+        return this.closeOpenBatches();
+      case 'pruned':
+        return this.prune(event);
+      case 'compaction':
+        return this.replaceHead(event, `${SUMMARY_HEADING}\n\n${inserted(event.summary, event.markers)}`);
+      case 'rollover':
+        return this.replaceHead(
+          event,
+          WINDOW_HEADING + (event.notes ? ` ${NOTES_HEADING}\n\n${event.notes}` : ''),
+        );
+      default:
+    }
+  }
+
+  /** A Run that speaks again after others have was resumed, and stays last for those that follow. */
+  private add(entry: Entry): void {
+    if (entry.runId !== this.lastRun && this.runs.has(entry.runId)) {
+      this.entries = inOrderFor(this.entries, entry.runId);
+    }
+    this.runs.add((this.lastRun = entry.runId));
+    this.entries.push(entry);
+  }
+
+  private replied(event: EventOf<'model_output'>): void {
+    const { usage, promptCharacters: characters, readThrough, layout } = event;
+    if (usage?.promptTokens && characters) {
+      this.state.lastPrompt = {
+        tokens: usage.promptTokens,
+        characters,
+        readThrough: readThrough ?? event.offset - 1,
+      };
+    }
+    const calls = event.toolCalls.map((call): Call => ({
+      id: call.id,
+      name: call.name,
+      arguments: writtenArguments(call),
+      result: null,
+    }));
+    const text = inserted(event.content, event.markers);
+    this.add({ kind: 'turn', ...placeOf(event), text, reasoning: event.reasoning ?? '', layout, calls });
+  }
+
+  private outputCommitted(event: EventOf<'tool_output'>, stored: ThreadEvent): void {
+    this.replaceOpenCall(event.callId, ({ id, name, arguments: written }) => {
+      if (event.outcomeUnknown) this.state.unknown = [...this.state.unknown, { callId: id, name }];
+      const call = { id, name, arguments: written };
+      if ((stored.type as string) === tag(RolloverAsked))
+        return { ...call, result: { ...bare(event), rollsOver: true } };
+      if ((stored.type as string) !== tag(Reopened)) return { ...call, result: this.show(event, id) };
+      return { ...call, result: { ...bare(event), reopens: this.reopening(Reopened.parse(stored)) } };
+    });
+  }
+
+  private reopening({
+    reopenedElements,
+    reopenedResults,
+    page,
+    pageCharacters,
+  }: z.output<typeof Reopened>): Reopening {
+    const { elements, results, numbers } = this.catalogue;
+    return {
+      elements: reopenedElements.flatMap((id) => elements[(numbers.get(id) ?? 0) - 1] ?? []),
+      results: reopenedResults.flatMap((id) => {
+        const index = results.findLastIndex(({ callId }) => callId === id);
+        return index < 0 ? [] : [{ handle: index + 1, offset: results[index]!.offset }];
+      }),
+      knownElements: elements.length,
+      page,
+      pageCharacters,
+    };
+  }
+
+  private callEnded(event: EventOf<'effect_result'>): void {
+    const call = this.state.unknown.find(({ callId }) => callId === event.callId);
+    // Calls end in any order, so their elements get numbers only when the batch commits.
+    if (!call) return this.replaceOpenCall(event.callId, (open) => ({ ...open, early: bare(event) }));
+    this.state.unknown = this.state.unknown.filter((other) => other !== call);
+    // It joins the Run that is last, so that it stays at the point where it became known.
+    const place = { ...placeOf(event), runId: this.entries.at(-1)?.runId ?? null };
+    this.entries.push({ kind: 'late', ...place, ...call, result: this.show(event, call.callId) });
+  }
+
+  private show(event: ToolResult & { offset: number }, callId: string): ShownResult {
+    return {
+      ...bare(event),
+      handle: this.state.handles ? this.catalogue.handle(callId, event.offset) : null,
+      elements: this.catalogue.show(event.elements, event.offset),
+      text: citedText(event, (id) => this.catalogue.numbers.get(id)),
+      images: event.images,
+    };
+  }
+
+  private replaceOpenCall(callId: string | null, replace: (call: Call) => Call): void {
+    const isIt = ({ id, result }: Call) => id === callId && result === null;
+    const index = this.entries.findLastIndex((entry) => entry.kind === 'turn' && entry.calls.some(isIt));
+    const turn = this.entries[index];
+    if (turn?.kind !== 'turn') return;
+    this.entries[index] = { ...turn, calls: turn.calls.map((call) => (isIt(call) ? replace(call) : call)) };
+  }
+
+  /** Their results will reach only the Thread that was forked. */
+  private closeOpenBatches(): void {
+    const close = (call: Call): Call => ({ ...call, result: resultOf(call) });
+    this.entries = this.entries.map((entry) =>
+      entry.kind === 'turn' && isOpen(entry) ? { ...entry, calls: entry.calls.map(close) } : entry,
+    );
+  }
+
+  private prune(event: EventOf<'pruned'>): void {
+    const callIds = new Set(event.callIds);
+    const prune = (call: Call): Call =>
+      call.result && callIds.has(call.id)
+        ? { ...call, result: prunedResult(call.result, event.keptCharacters) }
+        : call;
+    this.entries = this.entries.map((entry) =>
+      entry.kind === 'turn' && entry.calls.some(({ id }) => callIds.has(id))
+        ? { ...entry, calls: entry.calls.map(prune) }
+        : entry,
+    );
+    this.state.compactedAt = event.offset;
+  }
+
+  private replaceHead(event: EventOf<'compaction' | 'rollover'>, text: string): void {
+    const { pinned, kept } = splitAtKept(this.entries, event);
+    const runId = kept[0]?.runId ?? event.runId;
+    this.entries = [...pinned, { kind: 'note', ...placeOf(event), runId, text }, ...kept];
+    this.runs.add(runId);
+    this.lastRun = undefined;
+    this.state.compactedAt = event.offset;
+  }
+}
+
+const bare = ({ data, text, error }: ToolResult): ShownResult => ({
+  handle: null,
+  data,
+  text,
+  error,
+  elements: [],
+  images: [],
+});

@@ -1,0 +1,169 @@
+import { PerdureError } from '../../shared/errors.js';
+import { digestOf } from '../../shared/hash.js';
+import { now, type Principal } from '../../shared/identity.js';
+import { toJson } from '../../shared/json.js';
+import type { MessageKind, MessageView } from '../../shared/subagents/views.js';
+import { clip } from '../../shared/text.js';
+import type { Database, JsonText, SubmissionRow } from '../database/tables.js';
+import { enqueue } from '../outbox/outbox.js';
+import { receiptOf, selectSubmissionsOf, withStatus } from '../submissions/ledger.js';
+import { settlementOf } from '../submissions/view.js';
+import type { LockedThread } from '../threads/locked-thread.js';
+import type { ThreadRef } from '../threads/thread-log.js';
+
+export interface MessageRow {
+  tenant: string;
+  id: string;
+  /** The sender, which owns the delivery. */
+  threadId: string;
+  toThreadId: string;
+  position: number;
+  kind: MessageKind;
+  status: 'pending' | 'accepted' | 'refused' | 'parked';
+  attempts: number;
+  digest: string;
+  draft: JsonText;
+  /** The Admission, frozen the first time that it could be prepared. */
+  envelope: JsonText | null;
+  submissionId: string | null;
+  error: string | null;
+  createdAt: string;
+}
+
+declare module '../database/tables.js' {
+  interface Tables {
+    messages: MessageRow;
+  }
+}
+
+declare module '../outbox/outbox.js' {
+  interface OutboxMessages {
+    deliver_messages: { threadId: string; toThreadId: string };
+  }
+}
+
+/** What led to a message. The hops and the tree follow it into the Run that it starts. */
+export interface Cause {
+  principal: Principal;
+  submissionId?: string;
+  treeId?: string;
+  hops: number;
+}
+
+export interface MessageDraft extends Cause {
+  /** Unique within the sender. The same key again is the same message. */
+  key: string;
+  kind: MessageKind;
+  to: { threadId: string; agentId: string };
+  payload: unknown;
+  heading?: string;
+  /** The host has authorized a destination that another principal owns. */
+  anyOwner?: boolean;
+}
+
+export async function causedBy({ db, ref }: LockedThread, run: SubmissionRow): Promise<Cause> {
+  const joined = await withStatus(db, ref, 'joined').where('hostId', '=', run.id).execute();
+  const hops = Math.max(...[run, ...joined].map((row) => row.hops ?? 0)) + 1;
+  return {
+    principal: JSON.parse(run.principal) as Principal,
+    submissionId: run.id,
+    treeId: run.treeId ?? run.id,
+    hops,
+  };
+}
+
+export const selectMessages = (db: Database, { tenant, threadId }: ThreadRef) =>
+  db.selectFrom('messages').selectAll().where('tenant', '=', tenant).where('threadId', '=', threadId);
+
+export async function updateMessage(
+  db: Database,
+  { tenant, id }: MessageRow,
+  changes: Partial<MessageRow>,
+): Promise<void> {
+  await db.updateTable('messages').set(changes).where('tenant', '=', tenant).where('id', '=', id).execute();
+}
+
+const idOf = ({ threadId }: ThreadRef, key: string) => `msg_${digestOf([threadId, key]).slice(0, 24)}`;
+
+/** The message that this key already names. The same key with another payload is a conflict. */
+export async function earlierMessage(
+  sender: LockedThread,
+  { key, to, payload }: Pick<MessageDraft, 'key' | 'to' | 'payload'>,
+) {
+  const earlier = await selectMessages(sender.db, sender.ref)
+    .where('id', '=', idOf(sender.ref, key))
+    .executeTakeFirst();
+  if (earlier && earlier.digest !== digestOf([to, toJson(payload)]))
+    throw new PerdureError(
+      'conflict',
+      `This idempotency key was used with another input, for the message ${earlier.id}`,
+    );
+  return earlier;
+}
+
+/** Retains a message in the sender's transaction. Delivery follows, through the outbox. */
+export async function sendMessage(sender: LockedThread, draft: MessageDraft): Promise<MessageRow> {
+  const earlier = await earlierMessage(sender, draft);
+  if (earlier) return earlier;
+  const { db, ref } = sender;
+  const last = await selectMessages(db, ref)
+    .clearSelect()
+    .select('position')
+    .orderBy('position', 'desc')
+    .limit(1)
+    .executeTakeFirst();
+  const row: MessageRow = {
+    ...{
+      ...ref,
+      id: idOf(ref, draft.key),
+      toThreadId: draft.to.threadId,
+      kind: draft.kind,
+      position: (last?.position ?? 0) + 1,
+    },
+    ...{ status: 'pending', attempts: 0, envelope: null, submissionId: null, error: null, createdAt: now() },
+    digest: digestOf([draft.to, toJson(draft.payload)]),
+    draft: JSON.stringify(draft),
+  };
+  await db.insertInto('messages').values(row).execute();
+  await enqueue(sender, 'deliver_messages', { ...ref, toThreadId: row.toThreadId });
+  return row;
+}
+
+export async function getMessage(db: Database, sender: ThreadRef, id: string): Promise<MessageRow> {
+  const row = await selectMessages(db, sender).where('id', '=', id).executeTakeFirst();
+  if (!row)
+    throw new PerdureError('not_found', `This Thread has sent no message ${JSON.stringify(clip(id, 200))}`);
+  return row;
+}
+
+/** Has a refused or parked message delivered again, from the same envelope. Any other is left as it is. */
+export async function redrive(sender: LockedThread, id: string): Promise<void> {
+  const row = await getMessage(sender.db, sender.ref, id);
+  if (row.status !== 'refused' && row.status !== 'parked') return;
+  await updateMessage(sender.db, row, { status: 'pending', attempts: 0, error: null });
+  await enqueue(sender, 'deliver_messages', { ...sender.ref, toThreadId: row.toThreadId });
+}
+
+export async function messageViews(db: Database, tenant: string, rows: MessageRow[]): Promise<MessageView[]> {
+  const ids = rows.flatMap(({ submissionId }) => submissionId ?? []);
+  const accepted =
+    ids.length > 0 ? await selectSubmissionsOf(db, tenant).where('id', 'in', ids).execute() : [];
+  const byId = new Map<string | null, SubmissionRow>(accepted.map((row) => [row.id, row]));
+  return rows.map(({ id, kind, threadId, toThreadId, status, attempts, error, createdAt, submissionId }) => {
+    const submission = byId.get(submissionId);
+    const outcome = submission && settlementOf(submission)?.outcome;
+    const receipt = submission && receiptOf(submission);
+    return {
+      id,
+      kind,
+      threadId,
+      toThreadId,
+      status: outcome ? 'processed' : status,
+      attempts,
+      error: error ?? undefined,
+      createdAt,
+      receipt,
+      outcome,
+    };
+  });
+}

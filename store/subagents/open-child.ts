@@ -1,0 +1,109 @@
+import type { ResolvedAgent } from '../../shared/agents/resolve-agent.js';
+import type { Registry } from '../../shared/config/registry.js';
+import { PerdureError } from '../../shared/errors.js';
+import { idOf, type Delegation } from '../../shared/subagents/delegation.js';
+import { linkIn, type ParentLink } from '../../shared/subagents/parent-link.js';
+import { reserve } from '../../shared/subagents/reservation.js';
+import { NO_USAGE } from '../../shared/submissions/settlement.js';
+import { findAgent } from '../../shared/submissions/submission.js';
+import type { SubmissionRow } from '../database/tables.js';
+import { openThread } from '../submissions/admit.js';
+import type { LockedThread } from '../threads/locked-thread.js';
+import { childrenOf, spentBy } from './children.js';
+
+/** Who starts a child or sends a message. */
+export interface Sender {
+  /** Narrowed by its own Parent Link. */
+  agent: ResolvedAgent;
+  /** The Run and call, unless the request came over HTTP. */
+  submission?: SubmissionRow;
+  call?: { id: string; stream: string };
+}
+
+/** A Run belongs to the tree of whatever led to it, so that messages cannot be used to get round the limits. */
+export const treeOf = ({ treeId, id }: SubmissionRow): string => treeId ?? id;
+
+const overLimit = (what: string) => new PerdureError('conflict', `No child was started: ${what}`);
+
+async function linkFor(
+  parent: LockedThread,
+  sender: Sender,
+  delegation: Delegation,
+  child: ResolvedAgent,
+  claimants: number,
+): Promise<ParentLink> {
+  const { agent, submission, call } = sender;
+  const { maxDepth, maxFanOut, maxChildren, maxHops } = agent.policy;
+  const above = linkIn(parent.row.parent);
+  const depth = (above?.depth ?? 0) + 1;
+  if (depth > maxDepth) throw overLimit(`the tree is at its limit of ${maxDepth} levels (maxDepth)`);
+
+  const siblings = submission ? await childrenOf(parent.db, submission) : [];
+  if (siblings.length >= maxFanOut)
+    throw overLimit(`this Run is at its limit of ${maxFanOut} children (maxFanOut)`);
+  if (submission) {
+    const { count } = await parent.db
+      .selectFrom('threads')
+      .select((eb) => eb.fn.countAll().as('count'))
+      .where('tenant', '=', submission.tenant)
+      .where('treeId', '=', treeOf(submission))
+      .executeTakeFirstOrThrow();
+    if (Number(count) >= maxChildren)
+      throw overLimit(`the tree is at its limit of ${maxChildren} children (maxChildren)`);
+  }
+  const budget = reserve({
+    policy: agent.policy,
+    used: (submission && (await parent.state()).runs[submission.id]?.usage) ?? NO_USAGE,
+    children: siblings.map(({ link, first }) => ({ reserved: link.budget, spent: first && spentBy(first) })),
+    caps: [delegation.budget, child.policy],
+    claimants,
+  });
+  if (typeof budget === 'string') throw overLimit(`nothing is left of the Run's ${budget}`);
+
+  const background = delegation.kind === 'background';
+  const inherited = above?.grants ?? null;
+  return {
+    ...{ threadId: parent.ref.threadId, agent: agent.id, delegation: delegation.name, depth, budget },
+    ...{ submissionId: submission?.id ?? null, callId: call?.id ?? null, stream: call?.stream ?? null },
+    lifetime: background ? 'background' : 'attached',
+    grants: delegation.grants?.filter((name) => inherited?.includes(name) ?? true) ?? inherited,
+    limits: { maxDepth, maxFanOut, maxChildren, maxHops },
+    reports: background && delegation.report !== false,
+    updates: background && delegation.updates,
+    assignment: background && child.assignment !== undefined,
+  };
+}
+
+export interface NewChild {
+  threadId: string;
+  sender: Sender;
+  delegation: Delegation;
+  /** See `reserve`. */
+  claimants: number;
+}
+
+/** Checks the tree's limits, reserves a budget, and opens the child's Thread. A refusal is a PerdureError. */
+export async function openChild(
+  parent: LockedThread,
+  registry: Registry,
+  { threadId, sender, delegation, claimants }: NewChild,
+) {
+  const agent = findAgent(registry, idOf(delegation.agent));
+  const link = await linkFor(parent, sender, delegation, agent, claimants);
+  const { tenant, ownerId, rootId } = parent.row;
+  const lineage = {
+    parentThreadId: link.threadId,
+    parentRunId: link.submissionId,
+    treeId: sender.submission && treeOf(sender.submission),
+  };
+  const row = {
+    tenant,
+    id: threadId,
+    agentId: agent.id,
+    ownerId,
+    rootId,
+    parent: JSON.stringify(link),
+    ...lineage,
+  };
+  return openThread(parent, row, (child) => Promise.resolve(child));
+}

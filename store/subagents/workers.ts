@@ -1,0 +1,151 @@
+import type { Registry } from '../../shared/config/registry.js';
+import { PerdureError } from '../../shared/errors.js';
+import type { Principal } from '../../shared/identity.js';
+import type { Json } from '../../shared/json.js';
+import { idOf, type Delegation } from '../../shared/subagents/delegation.js';
+import { childIds, linkIn } from '../../shared/subagents/parent-link.js';
+import type { WorkerView } from '../../shared/subagents/views.js';
+import { clip } from '../../shared/text.js';
+import type { Database, ThreadRow } from '../database/tables.js';
+import { causedBy, earlierMessage, sendMessage, type Cause, type MessageRow } from '../messages/messages.js';
+import { abortAll } from '../submissions/abort.js';
+import { selectSubmissions } from '../submissions/ledger.js';
+import { settlementOf } from '../submissions/view.js';
+import type { LockedThread } from '../threads/locked-thread.js';
+import { refOf, selectThread, type ThreadRef } from '../threads/thread-log.js';
+import { openChild, type Sender } from './open-child.js';
+
+export interface WorkerInput {
+  sender: Sender;
+  principal: Principal;
+  /** Checked against the worker's input schema already. */
+  input: Json;
+  idempotencyKey: string;
+}
+
+/** What leads to a message that an agent chose to send. Reports are owed, so only these meet the hop limit. */
+export async function causeOf(
+  thread: LockedThread,
+  { agent, submission }: Sender,
+  principal: Principal,
+): Promise<Cause> {
+  const cause = submission ? await causedBy(thread, submission) : { principal, hops: 1 };
+  if (cause.hops <= agent.policy.maxHops) return cause;
+  throw new PerdureError(
+    'conflict',
+    `Not sent: this exchange between agents is at its limit of ${agent.policy.maxHops} messages (maxHops)`,
+  );
+}
+
+export async function getWorker(db: Database, parent: ThreadRef, workerId: string): Promise<ThreadRow> {
+  const row = await selectThread(db, { tenant: parent.tenant, threadId: workerId }).executeTakeFirst();
+  const link = linkIn(row?.parent);
+  if (row && link?.lifetime === 'background' && link.threadId === parent.threadId) return row;
+  throw new PerdureError('not_found', `This Thread has no worker ${JSON.stringify(clip(workerId, 200))}`);
+}
+
+/** Opens a Background Worker and retains its first input. The same key again gives the same worker. */
+export async function startWorker(
+  parent: LockedThread,
+  registry: Registry,
+  {
+    sender,
+    principal,
+    input,
+    idempotencyKey,
+    delegation,
+    claimants,
+  }: WorkerInput & { delegation: Delegation; claimants: number },
+): Promise<MessageRow> {
+  const key = `start/${delegation.name}/${idempotencyKey}`;
+  const { threadId } = childIds(`${parent.ref.threadId}/${key}`);
+  const message = {
+    key,
+    kind: 'input' as const,
+    to: { threadId, agentId: idOf(delegation.agent) },
+    payload: input,
+  };
+  const earlier = await earlierMessage(parent, message);
+  if (earlier) return earlier;
+  const cause = await causeOf(parent, sender, principal);
+  await openChild(parent, registry, { threadId, sender, delegation, claimants });
+  return sendMessage(parent, { ...message, ...cause });
+}
+
+export async function sendToWorker(
+  parent: LockedThread,
+  workerId: string,
+  { sender, principal, input, idempotencyKey }: WorkerInput,
+) {
+  const { agentId, sealed } = await getWorker(parent.db, parent.ref, workerId);
+  const message = {
+    key: `send/${workerId}/${idempotencyKey}`,
+    kind: 'input' as const,
+    to: { threadId: workerId, agentId },
+    payload: input,
+  };
+  const earlier = await earlierMessage(parent, message);
+  if (earlier) return earlier;
+  if (sealed) throw new PerdureError('conflict', `The worker is sealed (${sealed}), and admits no more work`);
+  return sendMessage(parent, { ...message, ...(await causeOf(parent, sender, principal)) });
+}
+
+/** Aborts a worker's work and seals it. Input that is still on its way is then refused. */
+export async function cancelWorker(
+  parent: LockedThread,
+  workerId: string,
+  principalId: string,
+): Promise<void> {
+  await parent.also(refOf(await getWorker(parent.db, parent.ref, workerId)), async (worker) => {
+    worker.update({ sealed: worker.row.sealed ?? 'cancelled' });
+    await abortAll(worker, principalId);
+  });
+}
+
+export async function workerView(db: Database, worker: ThreadRow): Promise<WorkerView> {
+  const latest = selectSubmissions(db, refOf(worker)).clearOrderBy().orderBy('position', 'desc').limit(1);
+  const settled = await latest
+    .where('status', '=', 'settled')
+    .where('epoch', 'is not', null)
+    .executeTakeFirst();
+  const open = await latest.where('status', 'in', ['running', 'waiting', 'parked']).executeTakeFirst();
+  const expecting = await db
+    .selectFrom('messages')
+    .select('id')
+    .where('tenant', '=', worker.tenant)
+    .where('toThreadId', '=', worker.id)
+    .where('status', '=', 'pending')
+    .executeTakeFirst();
+  const held = open?.status === 'waiting' || open?.status === 'parked' ? open.status : undefined;
+  return {
+    workerId: worker.id,
+    name: linkIn(worker.parent)?.delegation ?? '',
+    status: worker.sealed ? 'sealed' : (held ?? (open || expecting ? 'working' : 'idle')),
+    sealed: worker.sealed ?? undefined,
+    settlement: settled && settlementOf(settled),
+  };
+}
+
+const WORKERS_LISTED = 200;
+
+/** A Thread's latest workers, newest first. */
+export async function listWorkers(
+  db: Database,
+  { tenant, threadId }: ThreadRef,
+  name?: string,
+): Promise<WorkerView[]> {
+  const children = await db
+    .selectFrom('threads')
+    .selectAll()
+    .where('tenant', '=', tenant)
+    .where('parentThreadId', '=', threadId)
+    .orderBy('createdAt', 'desc')
+    .execute();
+  const workers = children.filter(({ parent }) => {
+    const link = linkIn(parent);
+    return link?.lifetime === 'background' && link.delegation === (name ?? link.delegation);
+  });
+  const views: WorkerView[] = [];
+  for (const worker of workers.slice(0, WORKERS_LISTED)) views.push(await workerView(db, worker));
+  return views;
+}

@@ -1,0 +1,24 @@
+import type { ActivityRunner } from '../../activities/run-activities.js';
+import type { Runtime } from '../../activities/runtime.js';
+import type { OutboxHandlers } from '../../store/outbox/outbox.js';
+import type { Chore } from '../repeat.js';
+import type { Host } from './feature.js';
+import { ledger } from './ledger.js';
+import { live } from './live.js';
+import { memory } from './memory.js';
+import { retention } from './retention.js';
+import { schedules } from './schedules.js';
+import { subscriptions } from './subscriptions.js';
+import { telemetry } from './telemetry.js';
+import { webhooks } from './webhooks.js';
+
+const FEATURES = [ledger, live, webhooks, retention, telemetry, schedules, subscriptions, memory];
+
+const merged = <Part extends object>(parts: (Part | undefined)[]) => Object.assign({}, ...parts) as Part;
+
+export const openFeatures = (host: Host): OutboxHandlers => merged(FEATURES.map((each) => each.open?.(host)));
+
+export const featureActivities = (runtime: Runtime, inScope: ActivityRunner): object =>
+  merged(FEATURES.map((each) => each.activities?.(runtime, inScope)));
+
+export const featureChores = (host: Host): Chore[] => FEATURES.flatMap((each) => each.chores?.(host) ?? []);
