@@ -13,7 +13,7 @@ export default defineConfig(
     rules: { 'perdure/import-table': 'error', eqeqeq: ['error', 'smart'] },
   },
   {
-    files: ['**/*.ts'],
+    files: ['**/*.{ts,tsx}'],
     ignores: ['test/**'],
     extends: [typescript.configs.recommendedTypeCheckedOnly],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
@@ -22,6 +22,19 @@ export default defineConfig(
       '@typescript-eslint/no-import-type-side-effects': 'error',
       // `async` is how a function that meets an asynchronous interface turns a throw into a rejection.
       '@typescript-eslint/require-await': 'off',
+    },
+  },
+  {
+    files: ['api/console/app/**/*.{ts,tsx}', 'examples/*/web/**/*.{ts,tsx}', 'examples/**/*.tsx'],
+    languageOptions: { parserOptions: { projectService: false, project: 'tsconfig.browser.json' } },
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: ':matches(JSXIdentifier, Identifier)[name=/^(dangerouslySetInnerHTML|innerHTML)$/]',
+          message: 'Text from users, models and tools must stay text.',
+        },
+      ],
     },
   },
   {
