@@ -1,0 +1,140 @@
+import { existsSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { createClient } from '../../api/client/client.js';
+import { defineAgent } from '../../shared/agents/agent.js';
+import { openDeployment } from '../../workers/deployment.js';
+import { freePort } from '../../workers/dev-server/ports.js';
+import { verify } from '../../workers/verify/verify.js';
+import { mirrored, spawnCli } from './cli.js';
+import { outsideIn } from './outside.js';
+import { eventually, newDatabase, userOf } from './stack.js';
+
+const PRELOAD = `--import=${pathToFileURL(mirrored('test/support/failpoint.ts'))}`;
+const READY = /Worker ready|API listening/;
+
+/**
+ * Real `perdure api` and `perdure worker` processes on a config, given by its path in the checkout. They share
+ * a new database and the test run's Temporal server. `stop` checks every invariant, and fails if one is broken.
+ *
+ *     const cluster = await startCluster('test/x/shop.config.ts');
+ *     const crashed = cluster.crashAt({ commit: 'result', phase: 'before' });
+ *     const receipt = await cluster.client.submit('shop', 'pay');
+ *     await crashed; // Killed there, and started again.
+ *     expect(cluster.outside.count('paid')).toBe(1);
+ */
+export async function startCluster(
+  config,
+  { workers = 1, env = {}, databaseUrl, address, payloadCodecs, temporal } = {} as any,
+) {
+  const folder = mkdtempSync(join(tmpdir(), 'perdure-cluster-'));
+  const file = (name) => join(folder, name);
+  const database = databaseUrl ? { url: databaseUrl, remove() {} } : await newDatabase();
+  address ??= process.env.PERDURE_TEST_TEMPORAL_ADDRESS;
+  const shared = {
+    NODE_OPTIONS: PRELOAD,
+    PERDURE_TEST_FOLDER: folder,
+    PERDURE_DATABASE_URL: database.url,
+    TEMPORAL_ADDRESS: address,
+    ...env,
+  };
+  const members = [];
+
+  /** A process and its successors. `start` resolves once it serves, and may be given new variables: a deploy. */
+  function member(args, ownEnv) {
+    const self = {
+      role: args[0],
+      process: undefined as ReturnType<typeof spawnCli>,
+      async start(changed?) {
+        ownEnv = { ...ownEnv, ...changed };
+        const options = { cwd: folder, env: { ...shared, ...ownEnv } };
+        self.process = spawnCli([...args, '--config', mirrored(config)], options);
+        await self.process.waitFor(READY);
+        return self;
+      },
+      kill: (signal: NodeJS.Signals = 'SIGKILL') => self.process.kill(signal),
+      restart: (signal?: NodeJS.Signals, changed?) => self.kill(signal).then(() => self.start(changed)),
+      /** SIGSTOP and SIGCONT: a zombie in between. */
+      freeze: () => void self.process.child.kill('SIGSTOP'),
+      thaw: () => void self.process.child.kill('SIGCONT'),
+    };
+    members.push(self);
+    return self;
+  }
+  const addWorker = (ownEnv?) => member(['worker'], ownEnv).start();
+  /** It keeps its port when it is started again, so a client's retries reach it. */
+  async function addApi(ownEnv?) {
+    const port = await freePort();
+    const api = await member(['api', '--port', `${port}`], ownEnv).start();
+    return Object.assign(api, { url: `http://127.0.0.1:${port}` });
+  }
+  const killAll = () => Promise.all(members.map((each) => each.kill()));
+
+  const [api, ...started] = await Promise.all([
+    addApi(),
+    ...Array.from({ length: workers }, () => addWorker()),
+  ]).catch(async (error) => {
+    await killAll();
+    throw error;
+  });
+  // The test's own view of the store and of Temporal. It runs nothing.
+  const backend = await openDeployment(
+    { agents: [defineAgent({ id: 'observer', instructions: 'None.' })], temporal: { payloadCodecs } },
+    { databaseUrl: database.url, temporal: { address, ...temporal }, env: {} },
+  );
+
+  /**
+   * Arms a failpoint: whichever process makes the `nth` such commit from now gets SIGKILL, `before` or `after`
+   * it. Resolves with that member once it is dead and, unless `restart` is false, serving again.
+   */
+  async function crashAt({ commit, phase, nth = 1, restart = true }) {
+    for (const name of ['failpoint.hits', 'failpoint.victim']) rmSync(file(name), { force: true });
+    writeFileSync(file('failpoint.draft'), JSON.stringify({ commit, phase, nth }));
+    renameSync(file('failpoint.draft'), file('failpoint'));
+    const pid = await eventually(
+      () => existsSync(file('failpoint.victim')) && Number(readFileSync(file('failpoint.victim'), 'utf8')),
+      `a process reaches the failpoint ${phase} ${commit}`,
+    ).finally(() => rmSync(file('failpoint'), { force: true }));
+    const victim = members.find((each) => each.process.pid === pid);
+    await victim.process.exited;
+    return restart ? victim.start() : victim;
+  }
+
+  /** The invariant checker, on everything or on `{ threadId }`. */
+  async function check(options?) {
+    const report = await verify(backend, options);
+    if (report.violations.length > 0)
+      throw new Error(`Invariants broken:\n${JSON.stringify(report.violations, null, 2)}`);
+    return report;
+  }
+
+  return {
+    ...userOf(api.url),
+    // Patient enough to outlast the API's restart on a busy machine.
+    client: createClient({ baseUrl: api.url, retries: 15 }),
+    api,
+    worker: started[0],
+    workers: started,
+    addApi,
+    addWorker,
+    crashAt,
+    check,
+    backend,
+    folder,
+    databaseUrl: database.url,
+    outside: outsideIn(folder),
+    workflow: ({ submissionId }) => backend.temporal.client.workflow.getHandle(submissionId),
+    async stop({ check: wanted = true } = {}) {
+      await killAll();
+      try {
+        if (wanted) await check();
+      } finally {
+        await backend.close();
+        database.remove();
+        rmSync(folder, { recursive: true, force: true });
+      }
+    },
+  };
+}
+export type Cluster = Awaited<ReturnType<typeof startCluster>>;
