@@ -11,7 +11,7 @@ import { createRouter, notFound } from './router.js';
 export interface ListenOptions {
   /** Default 3000; 0 for any free one. */
   port?: number;
-  /** Default `127.0.0.1`. Any other than loopback needs an authenticator. */
+  /** Default `127.0.0.1`. Any other than loopback needs `auth` in the config. */
   host?: string;
 }
 
@@ -27,14 +27,14 @@ export async function startApi(
   backend: Backend,
   { port = 3000, host = '127.0.0.1' }: ListenOptions = {},
 ): Promise<RunningApi> {
-  if (!isLoopback(host))
+  if (!backend.registry.auth && !isLoopback(host))
     throw new PerdureError(
       'invalid_config',
       `With no authenticator configured, the API listens on loopback only, not on ${host}`,
     );
   const stopping = new AbortController();
   const app = express().disable('x-powered-by').disable('etag');
-  app.use(createRouter(backend, stopping.signal), notFound, problems(backend.logger));
+  app.use(createRouter(backend, { signal: stopping.signal }), notFound, problems(backend.logger));
   // Longer than clients and load balancers keep an idle connection, or they would reuse one as it closes.
   const server = createServer({ keepAliveTimeout: 75_000 }, app).listen(port, host);
   await once(server, 'listening').catch((cause: unknown) => {

@@ -1,3 +1,4 @@
+export { createRouter, type RouterOptions } from '../api/router.js';
 export { startApi, type ListenOptions, type RunningApi } from '../api/server.js';
 export { openDeployment, type Deployment, type DeploymentOptions } from '../workers/deployment.js';
 export { startWorker, type RunningWorker, type WorkerOptions } from '../workers/temporal/worker.js';

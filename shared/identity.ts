@@ -5,6 +5,7 @@ import type { JsonObject } from './json.js';
 /** Who acts. It comes from the server's authenticator, never from a model. It is stored, so it holds no secrets. */
 export interface Principal {
   id: string;
+  /** `submitter`, `approver` and `operator` mean something to Perdure. Others are for the host's own hooks. */
   roles?: string[];
   claims?: JsonObject;
 }

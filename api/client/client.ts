@@ -57,7 +57,7 @@ export function createClient<C extends Config = Config>(options: ClientOptions) 
     ...traceMethods(call, options),
     ...subagentMethods(call),
     ...liveMethods(call, options),
-    ...operationMethods(call),
+    ...operationMethods(call, options),
     ...scheduleMethods(call),
     ...subscriptionMethods(call),
     ...memoryMethods(call),
@@ -78,7 +78,7 @@ export function createClient<C extends Config = Config>(options: ClientOptions) 
     },
     abort: (id: string) => call<SubmissionView>(`/v1/submissions/${segment(id)}/abort`, { body: {} }),
     agents: () => call<{ agents: AgentView[]; models: string[] }>('/v1/agents'),
-    threads: (query: Page & { agent?: string } = {}) =>
+    threads: (query: Page & { q?: string; agent?: string; owner?: string; roots?: boolean } = {}) =>
       call<{ threads: ThreadView[]; next: string | null }>('/v1/threads', { query }),
     thread: (threadId: string) => call<ThreadView>(thread(threadId)),
     submissions: (threadId: string, query: Page = {}) =>

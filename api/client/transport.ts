@@ -13,7 +13,7 @@ export interface ClientOptions {
 export interface Call {
   /** With it, the request is a POST. Every POST that the client makes is safe to repeat. */
   body?: unknown;
-  query?: Record<string, string | number | undefined>;
+  query?: Record<string, string | number | boolean | undefined>;
   headers?: Record<string, string>;
   signal?: AbortSignal;
 }

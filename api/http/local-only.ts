@@ -3,19 +3,25 @@ import { PerdureError } from '../../shared/errors.js';
 import { LOCAL_CALLER, type Caller } from '../../shared/identity.js';
 
 export const isLoopback = (hostname: string): boolean =>
-  /^(localhost|127(\.\d{1,3}){3}|\[?::1\]?)$/i.test(hostname);
+  /^(localhost|(::ffff:)?127(\.\d{1,3}){3}|\[?::1\]?)$/i.test(hostname);
+
+/** Whether a web page sent this that is neither this server's own nor among the `allowed` origins. */
+export function isForeignPage(request: Request, allowed: string[]): boolean {
+  const origin = request.get('origin');
+  // The browser's own word holds behind a proxy that rewrites `Host`.
+  if (!origin || allowed.includes(origin) || request.get('sec-fetch-site') === 'same-origin') return false;
+  return URL.parse(origin)?.host !== URL.parse(`http://${request.headers.host}`)?.host;
+}
 
 /**
  * The caller when there is no authenticator. A web page can reach a loopback port, directly or through a name
- * that it points there, so `Host` must be loopback and `Origin`, if sent, must be this very server.
+ * that it points there, so `Host` must be loopback and `Origin`, if sent, must be this very server. The peer is
+ * checked too, as a host application may listen anywhere.
  */
-export function localCaller(request: Request): Caller {
+export function localCaller(request: Request, allowedOrigins: string[]): Caller {
   const host = URL.parse(`http://${request.headers.host}`);
-  const origin = request.get('origin');
-  const foreign =
-    !host || !isLoopback(host.hostname)
-      ? 'Host'
-      : origin && URL.parse(origin)?.host !== host.host && 'Origin';
+  const isLocal = isLoopback(host?.hostname ?? '') && isLoopback(request.socket.remoteAddress ?? '');
+  const foreign = isLocal ? isForeignPage(request, allowedOrigins) && 'Origin' : 'Host';
   if (foreign)
     throw new PerdureError(
       'forbidden',

@@ -16,6 +16,9 @@ const STATUS: Record<ErrorCode, number> = {
   unavailable: 503,
 };
 
+/** Nobody knows when a full queue will have room. */
+const QUEUE_RETRY_SECONDS = 2;
+
 function asRefusal(error: unknown): { status: number; refusal: PerdureError } | undefined {
   const { name, status = 500, type } = Object(error) as { name?: string; status?: number; type?: string };
   // By name, because a config may load its own copy of the class.
@@ -44,6 +47,8 @@ export const problems =
       ),
     };
     const { code, message: detail, fields } = refusal;
+    if (status === 401) response.set('www-authenticate', 'Bearer');
+    if (status === 429 && !response.get('retry-after')) response.set('retry-after', `${QUEUE_RETRY_SECONDS}`);
     response
       .status(status)
       .type('application/problem+json')

@@ -25,7 +25,11 @@ export interface Route<
   /** With parameters in braces: `/v1/submissions/{id}`. */
   path: string;
   summary: string;
-  /** The role that a caller needs. `anyone` skips authentication, for a route that checks a signature itself. */
+  /**
+   * The role that a caller needs. Default: none, but credentials. `anyone` skips authentication, for a route
+   * that checks a signature itself. With `{threadId}` or under `/v1/submissions/{id}`, a GET also needs leave
+   * to read that Thread, and any other method to submit to it.
+   */
   role?: Role | 'anyone';
   /** Default 200. */
   status?: number;

@@ -41,7 +41,7 @@ export const agentRoutes = [
     reply: z.object({ agents: z.array(AgentView), models: z.array(z.string()) }),
     handle: ({ registry }) =>
       Promise.resolve({
-        agents: [...registry.agents.values()].map(agentView),
+        agents: [...registry.agents.values()].filter(({ id }) => registry.listed.has(id)).map(agentView),
         models: [...registry.models.keys()],
       }),
   }),

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { Key } from '../../shared/identity.js';
 import { JsonValue } from '../../shared/json.js';
 import { RequestKind, RequestStatus, RequestView } from '../../shared/requests/request.js';
-import { getRequest, listRequests, requestView } from '../../store/requests/request-rows.js';
-import { respond } from '../../store/requests/respond.js';
+import { respondAs, visibleRequest, visibleRequests } from '../../store/access/request-access.js';
+import { requestView } from '../../store/requests/request-rows.js';
 import { defineRoute, nextAfter, pageSize } from '../http/route.js';
 
 const ById = z.object({ id: Key });
@@ -22,7 +22,7 @@ export const requestRoutes = [
     }),
     reply: z.object({ requests: z.array(RequestView), next: z.string().nullable() }),
     async handle({ store, caller, query }) {
-      const requests = await listRequests(store.db, caller.tenant, query);
+      const requests = await visibleRequests(store.db, caller, query);
       return { requests, next: nextAfter(requests, query.limit) };
     },
   }),
@@ -33,7 +33,7 @@ export const requestRoutes = [
     params: ById,
     reply: RequestView,
     handle: async ({ store, caller, params }) =>
-      requestView(await getRequest(store.db, caller.tenant, params.id)),
+      requestView(await visibleRequest(store.db, caller, params.id)),
   }),
   defineRoute({
     method: 'post',
@@ -43,6 +43,6 @@ export const requestRoutes = [
     body: z.strictObject({ payload: JsonValue }),
     reply: RequestView,
     handle: ({ store, registry, caller, params, body }) =>
-      respond(store, registry, { ...caller, requestId: params.id, payload: body.payload }),
+      respondAs(store, registry, { ...caller, requestId: params.id, payload: body.payload }),
   }),
 ];

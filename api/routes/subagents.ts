@@ -10,6 +10,7 @@ import { findAgent, parseAgentInput } from '../../shared/submissions/submission.
 import { quoted } from '../../shared/text.js';
 import { AnyEvent } from '../../shared/trace/events.js';
 import { withoutImages } from '../../shared/trace/without-images.js';
+import { checkTenantRoom } from '../../store/access/queue-limits.js';
 import {
   getMessage,
   messageViews,
@@ -47,9 +48,10 @@ async function senderOf(call: Call) {
   return { agent: narrowed(findAgent(call.registry, row.agentId), linkIn(row.parent)) };
 }
 
-async function workerInput({ registry, caller, request }: Call, agentId: string, input: Json) {
+async function workerInput({ store, registry, caller, request }: Call, agentId: string, input: Json) {
   if (isTooDeep(input))
     throw invalidInput([{ field: 'input', message: `Nested more than ${MAX_JSON_DEPTH} deep` }]);
+  await checkTenantRoom(store.db, caller.tenant, registry.limits);
   await parseAgentInput(findAgent(registry, agentId), input);
   const key = parseInput(Key.optional(), request.get('idempotency-key'), 'Idempotency-Key') ?? newId('key');
   return { input, principal: caller.principal, idempotencyKey: `${caller.principal.id}/${key}` };
@@ -84,6 +86,7 @@ const workerRoutes = [
     method: 'post',
     path: '/v1/threads/{threadId}/workers',
     summary: "Start a Background Worker that the Thread's agent declares",
+    role: 'submitter',
     status: 202,
     params: ByThread,
     body: z.strictObject({ name: z.string(), input: JsonValue }),
@@ -134,6 +137,7 @@ const workerRoutes = [
     method: 'post',
     path: '/v1/threads/{threadId}/workers/{workerId}/messages',
     summary: 'Send a Background Worker more input',
+    role: 'submitter',
     status: 202,
     params: ByWorker,
     body: z.strictObject({ input: JsonValue }),
@@ -156,6 +160,7 @@ const workerRoutes = [
     method: 'post',
     path: '/v1/threads/{threadId}/workers/{workerId}/cancel',
     summary: 'Cancel a Background Worker for good',
+    role: 'submitter',
     status: 202,
     params: ByWorker,
     reply: WorkerView,
@@ -194,6 +199,7 @@ const messageRoutes = [
     method: 'post',
     path: '/v1/threads/{threadId}/messages/{messageId}/redrive',
     summary: 'Deliver a refused or parked message again',
+    role: 'submitter',
     status: 202,
     params: ByMessage,
     reply: MessageView,

@@ -5,6 +5,7 @@ import { TranscriptEntry, transcriptOf } from '../../shared/runs/transcript.js';
 import { SubmissionView } from '../../shared/submissions/submission.js';
 import { AnyEvent } from '../../shared/trace/events.js';
 import { withoutImages } from '../../shared/trace/without-images.js';
+import { checkThreadAccess } from '../../store/access/thread-access.js';
 import { getSubmission, selectSubmissions } from '../../store/submissions/ledger.js';
 import { viewOf } from '../../store/submissions/view.js';
 import { listThreads, threadView, ThreadView } from '../../store/threads/list-threads.js';
@@ -30,11 +31,20 @@ export const threadOf = ({
 async function streamEvents(
   call: RouteCall<{ threadId: string }, { after: number }, unknown>,
 ): Promise<undefined> {
-  const { store, request, response, signal } = call;
+  const { store, caller, params, request, response, signal } = call;
   let after = parseInput(Offset, request.get('last-event-id') ?? call.query.after, 'Last-Event-ID');
   const stream = openEventStream(response, signal);
   while (!signal.aborted) {
     const events = await readEvents(store.db, threadOf(call), { after, limit: EVENTS_PER_READ });
+    const allowed = checkThreadAccess(store.db, caller, params.threadId, 'read');
+    // The client reconnects, and is then told why.
+    if (
+      !(await allowed.then(
+        () => true,
+        () => false,
+      ))
+    )
+      break;
     for (const event of events) await stream.send(event.offset, withoutImages(event));
     after = events.at(-1)?.offset ?? after;
     if (events.length < EVENTS_PER_READ) await store.watcher.waitPast(threadOf(call), after, signal);
@@ -46,11 +56,22 @@ export const threadRoutes = [
   defineRoute({
     method: 'get',
     path: '/v1/threads',
-    summary: 'List Threads, newest first',
-    query: z.object({ agent: Key.optional(), after: Key.optional(), limit: pageSize(100) }),
+    summary: 'List or search the Threads that the caller may read, newest first',
+    query: z.object({
+      q: z
+        .string()
+        .max(200)
+        .optional()
+        .describe('Words that must each occur in an id, an input or an answer.'),
+      agent: Key.optional(),
+      owner: Key.optional(),
+      roots: z.stringbool().optional().describe("Leaves out Subagents' Threads."),
+      after: Key.optional(),
+      limit: pageSize(100),
+    }),
     reply: z.object({ threads: z.array(ThreadView), next: z.string().nullable() }),
     async handle({ store, caller, query }) {
-      const threads = await listThreads(store.db, caller.tenant, query);
+      const threads = await listThreads(store.db, caller, query);
       return { threads, next: nextAfter(threads, query.limit) };
     },
   }),
@@ -60,7 +81,7 @@ export const threadRoutes = [
     summary: 'Read a Thread',
     params: ByThread,
     reply: ThreadView,
-    handle: async (call) => threadView(await getThread(call.store.db, threadOf(call))),
+    handle: async (call) => threadView(call.store.db, await getThread(call.store.db, threadOf(call))),
   }),
   defineRoute({
     method: 'get',

@@ -23,6 +23,7 @@ export const traceRoutes: Route[] = [
     method: 'post',
     path: '/v1/threads/{threadId}/forks',
     summary: 'Open a new Thread from a Turn boundary of this one',
+    role: 'submitter',
     status: 201,
     params: ByThread,
     body: ForkBody,

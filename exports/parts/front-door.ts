@@ -1,1 +1,1 @@
-export {};
+export type { AuthOptions, Identity } from '../../shared/access/auth-options.js';

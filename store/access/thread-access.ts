@@ -1,10 +1,58 @@
+import { controls, hasRole, requireControl, requireRole } from '../../shared/access/roles.js';
+import { PerdureError } from '../../shared/errors.js';
 import type { Caller } from '../../shared/identity.js';
-import type { Database } from '../database/tables.js';
+import type { Database, ThreadRow } from '../database/tables.js';
+import { getSubmission } from '../submissions/ledger.js';
+import { getThread, noSuchThread, selectThread } from '../threads/thread-log.js';
 
-/** Throws unless the caller may `read` or `submit` to this Thread. A Thread that is not open yet is anyone's. */
+type Access = 'read' | 'submit';
+
+/** The roots of the trees in which an approval is open. */
+export const awaitingApproval = (db: Database, tenant: string) =>
+  db
+    .selectFrom('requests')
+    .select('rootId')
+    .where('tenant', '=', tenant)
+    .where('status', '=', 'open')
+    .where('kind', '=', 'approval');
+
+/** An approver reads a tree for as long as it asks for an approval, so as to know what led to the call. */
+async function mayRead(db: Database, caller: Caller, thread: ThreadRow): Promise<boolean> {
+  if (controls(caller, thread)) return true;
+  if (!hasRole(caller, 'approver')) return false;
+  const asking = awaitingApproval(db, caller.tenant).where('rootId', '=', thread.rootId);
+  return (await asking.limit(1).executeTakeFirst()) !== undefined;
+}
+
+/**
+ * Throws unless the caller may `read` or `submit` to this Thread. A Thread that is not open yet is anyone's, so
+ * a stream must check again after each read and before it sends: someone else may have opened it since.
+ */
 export async function checkThreadAccess(
-  _db: Database,
-  _caller: Caller,
-  _threadId: string,
-  _to: 'read' | 'submit',
-): Promise<void> {}
+  db: Database,
+  caller: Caller,
+  threadId: string,
+  to: Access,
+): Promise<void> {
+  if (hasRole(caller, 'operator')) return;
+  if (to === 'submit') requireRole(caller, 'submitter');
+  const thread = await selectThread(db, { tenant: caller.tenant, threadId }).executeTakeFirst();
+  if (!thread) return;
+  if (to === 'submit') requireControl(caller, thread);
+  else if (!(await mayRead(db, caller, thread))) throw noSuchThread(threadId);
+}
+
+/** A Receipt grants nothing: a Submission is as open to a caller as its Thread is. */
+export async function checkSubmissionAccess(
+  db: Database,
+  caller: Caller,
+  runId: string,
+  to: Access,
+): Promise<void> {
+  if (hasRole(caller, 'operator')) return;
+  if (to === 'submit') requireRole(caller, 'submitter');
+  const thread = await getThread(db, await getSubmission(db, { tenant: caller.tenant, runId }));
+  if (!(await mayRead(db, caller, thread)))
+    throw new PerdureError('not_found', `There is no Submission ${JSON.stringify(runId)}`);
+  if (to === 'submit') requireControl(caller, thread);
+}

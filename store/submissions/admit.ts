@@ -1,12 +1,16 @@
+import { requireControl } from '../../shared/access/roles.js';
+import type { Limits } from '../../shared/config/front-door.js';
 import type { Registry } from '../../shared/config/registry.js';
 import { PerdureError } from '../../shared/errors.js';
 import { newId, now } from '../../shared/identity.js';
 import { linkIn } from '../../shared/subagents/parent-link.js';
 import { identify, prepareAdmission } from '../../shared/submissions/submission.js';
 import type { Admission, Receipt, SubmitOptions } from '../../shared/submissions/submission.js';
+import { checkRoom } from '../access/queue-limits.js';
 import type { Database, SubmissionRow, ThreadRow } from '../database/tables.js';
 import type { Store, Transaction } from '../store.js';
 import { LockedThread } from '../threads/locked-thread.js';
+import { keepForSearch } from '../threads/search-texts.js';
 import { fillLane } from './lane.js';
 import { receiptOf, selectSubmissions } from './ledger.js';
 
@@ -57,13 +61,15 @@ export interface AdmitOptions {
   id?: string;
   /** Set for work that comes from an agent. A child's Thread takes no other. */
   lineage?: Pick<SubmissionRow, 'treeId' | 'hops'>;
+  /** Set for work that comes from outside. A repeat gets its Receipt however full the queue is. */
+  limits?: Limits;
 }
 
 /** Writes a Submission into a locked Thread, and starts its Run if the lane is free. */
 export async function admitInto(
   thread: LockedThread,
   admission: Admission,
-  { id = newId('sub'), lineage }: AdmitOptions = {},
+  { id = newId('sub'), lineage, limits }: AdmitOptions = {},
 ): Promise<Receipt> {
   const earlier = await earlierReceipt(thread.db, admission);
   if (earlier) return earlier;
@@ -73,6 +79,7 @@ export async function admitInto(
     const message = `This Thread belongs to the agent "${thread.row.agentId}"`;
     throw new PerdureError('conflict', `agent: ${message}`, { fields: [{ field: 'agent', message }] });
   }
+  if (limits) await checkRoom(thread, limits);
   const { agentId, principal, delivery, model, idempotencyKey, bodyDigest, registrationDigest, summary } =
     admission;
   const row: SubmissionRow = {
@@ -94,18 +101,21 @@ export async function admitInto(
     .insertInto('inputs')
     .values({ ...thread.ref, submissionId: id, body })
     .execute();
+  await keepForSearch(thread, input);
   thread.update({ lastPosition: row.position });
   await fillLane(thread);
   return receiptOf(row);
 }
 
 /** The one way in. Once this commits, the Submission is owed a Settlement. */
-export function admit(store: Store, admission: Admission): Promise<Receipt> {
+export function admit(store: Store, admission: Admission, limits?: Limits): Promise<Receipt> {
   const { tenant, threadId, agentId, principal } = admission;
   return store.write('admit', (tx) =>
-    openThread(tx, { tenant, id: threadId, agentId, ownerId: principal.id }, (thread) =>
-      admitInto(thread, admission),
-    ),
+    openThread(tx, { tenant, id: threadId, agentId, ownerId: principal.id }, (thread) => {
+      // Under the lock, because two principals may each have found the Thread not open yet.
+      requireControl(admission, thread.row);
+      return admitInto(thread, admission, { limits });
+    }),
   );
 }
 
@@ -115,5 +125,5 @@ export async function submit(store: Store, registry: Registry, body: unknown, op
   const earlier = await earlierReceipt(store.db, request);
   if (earlier) return earlier;
   const listed = new Map([...registry.agents].filter(([id]) => registry.listed.has(id)));
-  return admit(store, await prepareAdmission({ ...registry, agents: listed }, request));
+  return admit(store, await prepareAdmission({ ...registry, agents: listed }, request), registry.limits);
 }

@@ -1,0 +1,53 @@
+import { controls, hasRole, requireRole } from '../../shared/access/roles.js';
+import type { Registry } from '../../shared/config/registry.js';
+import { PerdureError } from '../../shared/errors.js';
+import type { Caller } from '../../shared/identity.js';
+import type { Json } from '../../shared/json.js';
+import type { RequestView } from '../../shared/requests/request.js';
+import type { Database, RequestRow } from '../database/tables.js';
+import { getRequest, listRequests, type RequestFilter } from '../requests/request-rows.js';
+import { respond } from '../requests/respond.js';
+import type { Store } from '../store.js';
+import { getThread } from '../threads/thread-log.js';
+
+/** A Request that the caller may see: one in a Thread of theirs, or for an approver, any approval. */
+export async function visibleRequest(db: Database, caller: Caller, id: string): Promise<RequestRow> {
+  const row = await getRequest(db, caller.tenant, id);
+  if (row.kind === 'approval' && hasRole(caller, 'approver')) return row;
+  if (controls(caller, await getThread(db, row))) return row;
+  throw new PerdureError('not_found', `There is no Request ${JSON.stringify(id)}`);
+}
+
+const inboxOrder = ({ openedAt, id }: RequestView) => `${openedAt} ${id}`;
+
+/** The part of the inbox that the caller may see, oldest first. */
+export async function visibleRequests(
+  db: Database,
+  caller: Caller,
+  filter: Omit<RequestFilter, 'ownerId'>,
+): Promise<RequestView[]> {
+  const { tenant, principal } = caller;
+  if (hasRole(caller, 'operator')) return listRequests(db, tenant, filter);
+  if (filter.after !== undefined) await visibleRequest(db, caller, filter.after);
+  const own = await listRequests(db, tenant, { ...filter, ownerId: principal.id });
+  if (!hasRole(caller, 'approver') || (filter.kind ?? 'approval') !== 'approval') return own;
+  const approvals = await listRequests(db, tenant, { ...filter, kind: 'approval' });
+  return [...approvals, ...own.filter(({ kind }) => kind !== 'approval')]
+    .sort((a, b) => (inboxOrder(a) < inboxOrder(b) ? -1 : 1))
+    .slice(0, filter.limit);
+}
+
+/** `respond`, for a caller from outside: each kind of Request has its own role. */
+export async function respondAs(
+  store: Store,
+  registry: Registry,
+  answer: Caller & { requestId: string; payload: Json },
+): Promise<RequestView> {
+  const { kind } = await visibleRequest(store.db, answer, answer.requestId);
+  // Whoever sees a Request without being an approver controls its Thread.
+  const ownerApproves = registry.auth?.ownersApprove && hasRole(answer, 'submitter');
+  if (kind === 'approval' && !ownerApproves) requireRole(answer, 'approver', 'Answering an approval');
+  if (kind === 'clarification') requireRole(answer, 'submitter', 'Answering a clarification');
+  if (kind === 'unknown_outcome') requireRole(answer, 'operator', 'Resolving an Unknown Outcome');
+  return respond(store, registry, answer);
+}

@@ -1,0 +1,37 @@
+import { sql, type Expression, type SqlBool } from 'kysely';
+import type { Json } from '../../shared/json.js';
+import { clip } from '../../shared/text.js';
+import type { LockedThread } from './locked-thread.js';
+
+declare module '../database/tables.js' {
+  interface Tables {
+    /** Inputs and answers, folded here because the two databases fold case differently. */
+    searchTexts: { tenant: string; threadId: string; text: string };
+  }
+}
+
+/** How much of each input and answer can be found. */
+const SEARCHED_CHARACTERS = 10_000;
+
+const fold = (text: string) =>
+  text
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[\p{Cc}\p{Cs}]/gu, ' ');
+
+const textsIn = (value: Json): string[] =>
+  typeof value === 'object' ? Object.values(value ?? {}).flatMap(textsIn) : [`${value}`];
+
+/** Makes a value findable by what it says, not by its keys. */
+export async function keepForSearch({ db, ref }: LockedThread, value: Json): Promise<void> {
+  const text = fold(clip(textsIn(value).join(' '), SEARCHED_CHARACTERS));
+  await db
+    .insertInto('searchTexts')
+    .values({ ...ref, text })
+    .execute();
+}
+
+export const wordsOf = (query: string): string[] => fold(query).split(/\s+/).filter(Boolean);
+
+export const contains = (text: Expression<unknown>, word: string) =>
+  sql<SqlBool>`${text} like ${`%${word.replace(/[!%_]/g, '!$&')}%`} escape '!'`;
