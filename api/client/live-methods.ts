@@ -1,3 +1,93 @@
-import type { ClientOptions, Transport } from './transport.js';
+import { createParser, type EventSourceMessage } from 'eventsource-parser';
+import { messageOf, PerdureError, type ErrorCode } from '../../shared/errors.js';
+import type { IdentifiedPart, LivePart } from '../../shared/live/live-part.js';
+import { segment, type ClientOptions, type Transport } from './transport.js';
 
-export const liveMethods = (_call: Transport, _options: ClientOptions) => ({});
+export interface StreamOptions {
+  /** An offset in the log, or the `id` of the last part received. Default: the start. */
+  after?: number | string;
+  /** Ends the iteration, without an error. The Run goes on. */
+  signal?: AbortSignal;
+}
+
+/** Three of the server's keep-alives. A connection that is silent for longer is taken for lost. */
+const SILENCE_MS = 45_000;
+
+async function refusalOf(response: Response): Promise<PerdureError> {
+  const { code, detail } = (await response.json().catch(() => ({}))) as { code?: ErrorCode; detail?: string };
+  return new PerdureError(code ?? 'unavailable', detail ?? `${response.url} answered ${response.status}`);
+}
+
+async function* partsIn(body: ReadableStream<Uint8Array>, connection: AbortController) {
+  const messages: EventSourceMessage[] = [];
+  const parser = createParser({ onEvent: (message) => messages.push(message) });
+  const [reader, decoder] = [body.getReader(), new TextDecoder()];
+  for (;;) {
+    const silence = setTimeout(() => connection.abort(), SILENCE_MS);
+    const { done, value } = await reader.read().finally(() => clearTimeout(silence));
+    if (done) return;
+    parser.feed(decoder.decode(value, { stream: true }));
+    for (const { id = '', data } of messages.splice(0)) yield { ...(JSON.parse(data) as LivePart), id };
+  }
+}
+
+export function liveMethods(_call: Transport, options: ClientOptions) {
+  const { baseUrl, headers, retries = 5, fetch: send = fetch } = options;
+
+  /** A stream that has once been open is reconnected for as long as it takes, unless the server refuses it. */
+  async function* follow(
+    path: string,
+    { after = 0, signal }: StreamOptions,
+  ): AsyncGenerator<IdentifiedPart, void> {
+    let wasOpen = false;
+    for (let failures = 0; !signal?.aborted; failures++) {
+      const connection = new AbortController();
+      let refusal: PerdureError | undefined;
+      try {
+        // In the query, because a header would cost a browser a preflight.
+        const response = await send(`${baseUrl.replace(/\/+$/, '')}${path}?after=${segment(after)}`, {
+          headers: { ...headers, accept: 'text/event-stream' },
+          signal: signal ? AbortSignal.any([signal, connection.signal]) : connection.signal,
+        });
+        if (response.status === 204) return;
+        if (!response.ok) {
+          const error = await refusalOf(response);
+          if (response.status < 500 && response.status !== 429) refusal = error;
+          throw error;
+        }
+        wasOpen = true;
+        for await (const part of partsIn(response.body!, connection)) {
+          if (signal?.aborted) return;
+          [after, failures] = [part.id, 0];
+          yield part;
+        }
+      } catch (cause) {
+        if (signal?.aborted) return;
+        if (refusal) throw refusal;
+        if (!wasOpen && failures >= retries)
+          throw new PerdureError('unavailable', `Cannot stream from ${baseUrl}: ${messageOf(cause)}`, {
+            cause,
+          });
+      } finally {
+        connection.abort();
+      }
+      // Spread out, so that the clients of a stopped process do not all come back at once.
+      const pause = Math.min(200 * 2 ** failures, 5000) * (0.5 + Math.random() / 2);
+      await new Promise((resolve) => setTimeout(resolve, pause));
+    }
+  }
+
+  return {
+    /** A Thread's events, and its replies as they are written. It goes on until you stop iterating. */
+    streamThread: (threadId: string, how: StreamOptions = {}) =>
+      follow(`/v1/threads/${segment(threadId)}/live`, how),
+    /** The same for one Submission's Run. Its last part is the event that holds the Settlement. */
+    async *stream(id: string, how: StreamOptions = {}): AsyncGenerator<IdentifiedPart, void> {
+      for await (const part of follow(`/v1/submissions/${segment(id)}/live`, how)) {
+        yield part;
+        const event = part.type === 'event' ? part.event : undefined;
+        if (event?.runId === id && 'settlement' in event && event.settlement) return;
+      }
+    },
+  };
+}

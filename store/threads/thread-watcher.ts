@@ -1,26 +1,52 @@
 import type { Database } from '../database/tables.js';
+import { markOf, readHeads, type Head } from '../live/heads.js';
 import { keyOf, type ThreadRef } from './thread-log.js';
 
-const POLL_MS = 50;
+/** Every second poll takes in all Threads. Those between take in the live streams that moved lately. */
+const POLL_MS = 25;
+const LATELY_MS = 30_000;
 const THREADS_PER_QUERY = 1000;
 
 interface Waiter {
   after: number;
+  /** Set for a reader that follows the Draft too. */
+  live?: { mark: string; since: number };
   wake: () => void;
 }
 
 /**
- * Wakes readers when a Thread's log grows. This process's commits wake them at once. Other processes' are
+ * Wakes readers when a Thread's log or Draft grows. This process's appends wake them at once. The rest is
  * found by one poll for all watched Threads, however many readers there are.
  */
 export class ThreadWatcher {
   private readonly watched = new Map<string, { ref: ThreadRef; waiters: Set<Waiter> }>();
   private timer: NodeJS.Timeout | undefined;
+  private polls = 0;
 
   constructor(private readonly db: Database) {}
 
   /** Resolves once the log is past `after`, or `signal` fires. */
   waitPast(ref: ThreadRef, after: number, signal?: AbortSignal): Promise<void> {
+    return this.wait(ref, { after }, signal);
+  }
+
+  /** Resolves once the Thread's head is no longer `head`, or `signal` fires. */
+  waitForChange(ref: ThreadRef, head: Head | undefined, signal?: AbortSignal): Promise<void> {
+    const live = { mark: markOf(head), since: Date.now() };
+    return this.wait(ref, { after: head?.lastOffset ?? 0, live }, signal);
+  }
+
+  notify(ref: ThreadRef, lastOffset: number): void {
+    for (const waiter of this.watched.get(keyOf(ref))?.waiters ?? [])
+      if (lastOffset > waiter.after) waiter.wake();
+  }
+
+  close(): void {
+    for (const { ref } of this.watched.values()) this.notify(ref, Infinity);
+    clearTimeout(this.timer);
+  }
+
+  private wait(ref: ThreadRef, until: Omit<Waiter, 'wake'>, signal?: AbortSignal): Promise<void> {
     if (signal?.aborted) return Promise.resolve();
     const key = keyOf(ref);
     const entry = this.watched.get(key) ?? { ref, waiters: new Set<Waiter>() };
@@ -33,20 +59,10 @@ export class ThreadWatcher {
         if (entry.waiters.size === 0) this.watched.delete(key);
         resolve();
       };
-      const waiter = { after, wake };
+      const waiter = { ...until, wake };
       entry.waiters.add(waiter);
       signal?.addEventListener('abort', wake);
     });
-  }
-
-  notify(ref: ThreadRef, lastOffset: number): void {
-    for (const waiter of this.watched.get(keyOf(ref))?.waiters ?? [])
-      if (lastOffset > waiter.after) waiter.wake();
-  }
-
-  close(): void {
-    for (const { ref } of this.watched.values()) this.notify(ref, Infinity);
-    clearTimeout(this.timer);
   }
 
   private schedule(): void {
@@ -61,16 +77,19 @@ export class ThreadWatcher {
   }
 
   private async poll(): Promise<void> {
-    const refs = [...this.watched.values()].map(({ ref }) => ref);
-    for (let start = 0; start < refs.length; start += THREADS_PER_QUERY) {
-      const some = refs.slice(start, start + THREADS_PER_QUERY);
-      const threads = await this.db
-        .selectFrom('threads')
-        .select(['tenant', 'id as threadId', 'lastOffset'])
-        .where('tenant', 'in', [...new Set(some.map(({ tenant }) => tenant))])
-        .where('id', 'in', [...new Set(some.map(({ threadId }) => threadId))])
-        .execute();
-      for (const thread of threads) this.notify(thread, thread.lastOffset);
+    const takesAll = ++this.polls % 2 === 0;
+    const lately = Date.now() - LATELY_MS;
+    const isDue = ({ live }: Waiter) => takesAll || (live !== undefined && live.since > lately);
+    const due = [...this.watched.values()].filter(({ waiters }) => [...waiters].some(isDue));
+    for (let start = 0; start < due.length; start += THREADS_PER_QUERY) {
+      const some = due.slice(start, start + THREADS_PER_QUERY);
+      const refs = some.map(({ ref }) => ref);
+      const heads = new Map((await readHeads(this.db, refs)).map((head) => [keyOf(head), head]));
+      for (const { ref, waiters } of some) {
+        const head = heads.get(keyOf(ref));
+        for (const { after, live, wake } of waiters)
+          if (live ? live.mark !== markOf(head) : head && head.lastOffset > after) wake();
+      }
     }
   }
 }

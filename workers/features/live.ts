@@ -1,3 +1,11 @@
+import { deleteDraft, endDraft, sweepPieces } from '../../store/live/drafts.js';
 import type { Feature } from './feature.js';
 
-export const live: Feature = {};
+export const live: Feature = {
+  open({ store }) {
+    store.appendHooks.push(endDraft);
+    store.eraseHooks.push(({ db }, thread) => deleteDraft(db, thread));
+    return {};
+  },
+  chores: ({ store }) => [{ name: 'Sweeping Drafts', everyMs: 60_000, run: () => sweepPieces(store) }],
+};

@@ -1,0 +1,89 @@
+import { endsDraft, type DraftContent } from '../../shared/live/draft.js';
+import type { ThreadEvent } from '../../shared/trace/events.js';
+import type { Database, JsonText } from '../database/tables.js';
+import type { Store } from '../store.js';
+import type { LockedThread } from '../threads/locked-thread.js';
+import type { ThreadRef } from '../threads/thread-log.js';
+
+/** A Thread's one Draft. Readers see the pieces of no other, which is what fences a zombie. */
+export interface DraftRow extends ThreadRef {
+  id: string;
+  runId: string;
+  turn: number;
+  attempt: number;
+}
+
+export interface PieceRow extends ThreadRef {
+  draftId: string;
+  /** From 1, without gaps. */
+  number: number;
+  body: JsonText;
+}
+
+declare module '../database/tables.js' {
+  interface Tables {
+    drafts: DraftRow;
+    draftPieces: PieceRow;
+  }
+}
+
+declare module '../commits.js' {
+  interface CommitNames {
+    drafts: 'claim_draft' | 'draft_pieces' | 'sweep_drafts';
+  }
+}
+
+const deleteFrom = (db: Database, table: 'drafts' | 'draftPieces', { tenant, threadId }: ThreadRef) =>
+  db.deleteFrom(table).where('tenant', '=', tenant).where('threadId', '=', threadId);
+
+export async function deleteDraft(db: Database, ref: ThreadRef): Promise<void> {
+  await deleteFrom(db, 'drafts', ref).execute();
+  await deleteFrom(db, 'draftPieces', ref).execute();
+}
+
+/** Makes `draft` the Thread's, unless a later Attempt at the same model call has claimed it. */
+export async function claimDraft({ db, ref }: LockedThread, draft: DraftRow): Promise<boolean> {
+  const current = await db
+    .selectFrom('drafts')
+    .selectAll()
+    .where('tenant', '=', ref.tenant)
+    .where('threadId', '=', ref.threadId)
+    .executeTakeFirst();
+  if (current?.runId === draft.runId && current.attempt > draft.attempt) return false;
+  if (current) await deleteDraft(db, ref);
+  await db.insertInto('drafts').values(draft).execute();
+  return true;
+}
+
+/** A Draft goes in the transaction of the event that ends it, so no reader finds both. */
+export async function endDraft({ db, ref }: LockedThread, events: ThreadEvent[]): Promise<void> {
+  const runId = events.find(endsDraft)?.runId;
+  if (!runId) return;
+  const ended = await deleteFrom(db, 'drafts', ref).where('runId', '=', runId).executeTakeFirst();
+  if (ended.numDeletedRows > 0) await deleteFrom(db, 'draftPieces', ref).execute();
+}
+
+export async function readPieces(
+  db: Database,
+  { tenant, threadId }: ThreadRef,
+  draftId: string,
+  after: number,
+): Promise<DraftContent[]> {
+  const rows = await db
+    .selectFrom('draftPieces')
+    .select('body')
+    .where('tenant', '=', tenant)
+    .where('threadId', '=', threadId)
+    .where('draftId', '=', draftId)
+    .where('number', '>', after)
+    .orderBy('number')
+    .execute();
+  return rows.map(({ body }) => JSON.parse(body) as DraftContent);
+}
+
+/** Pieces are written without the Thread's lock, so on PostgreSQL one can land just after its Draft has gone. */
+export async function sweepPieces(store: Store): Promise<void> {
+  await store.write('sweep_drafts', ({ db }) =>
+    db.deleteFrom('draftPieces').where('draftId', 'not in', db.selectFrom('drafts').select('id')).execute(),
+  );
+}

@@ -1,0 +1,60 @@
+import { LiveCursor } from '../../shared/live/live-cursor.js';
+import type { IdentifiedPart } from '../../shared/live/live-part.js';
+import { settlementIn } from '../../shared/runs/thread-state.js';
+import { builtIn } from '../../shared/trace/events.js';
+import type { Database, SubmissionRow } from '../database/tables.js';
+import type { Store } from '../store.js';
+import { getThread, selectEvents, type ThreadRef } from '../threads/thread-log.js';
+import { followThread, type FollowOptions } from './follow-thread.js';
+
+export async function offsetOfBatch(db: Database, ref: ThreadRef, id: string): Promise<number | undefined> {
+  const first = await selectEvents(db, ref)
+    .select('offset')
+    .where('batchId', '=', id)
+    .where('batchIndex', '=', 0)
+    .executeTakeFirst();
+  return first?.offset;
+}
+
+/** The offset after which all of a Submission's events lie. */
+async function startOf(db: Database, submission: SubmissionRow): Promise<number> {
+  // Read first: whatever the later reads miss comes after it.
+  const { lastOffset } = await getThread(db, submission);
+  const first =
+    (await offsetOfBatch(db, submission, `${submission.hostId ?? submission.id}/0`)) ??
+    (await offsetOfBatch(db, submission, `${submission.id}/settlement`));
+  return first === undefined ? lastOffset : first - 1;
+}
+
+/** Whether a reader that is at `after` has had the Submission's Settlement. */
+export async function isPastSettlement(db: Database, submission: SubmissionRow, after?: string) {
+  const end = await offsetOfBatch(db, submission, `${submission.id}/settlement`);
+  return end !== undefined && end <= new LiveCursor(after).offset;
+}
+
+/** The parts of the Run that a Submission starts or joins, ending with its Settlement. */
+export async function* followSubmission(
+  store: Store,
+  submission: SubmissionRow,
+  { after = '0', signal }: FollowOptions,
+): AsyncGenerator<IdentifiedPart> {
+  const start = await startOf(store.db, submission);
+  const from = new LiveCursor(after);
+  const runs = new Set([submission.id, submission.hostId ?? submission.id]);
+  let hasDraft = from.isInDraft;
+  const options = { after: from.offset < start ? `${start}` : after, signal };
+  for await (const part of followThread(store, submission, options)) {
+    if (part.type === 'retract') {
+      if (hasDraft) yield part;
+      hasDraft = false;
+    } else if (part.type !== 'event') {
+      hasDraft = runs.has(part.runId);
+      if (hasDraft) yield part;
+    } else if (part.event.runId !== null) {
+      const event = builtIn(part.event);
+      if (event.type === 'input' && event.submissionId === submission.id) runs.add(part.event.runId);
+      if (runs.has(part.event.runId)) yield part;
+      if (event.runId === submission.id && settlementIn(event)) return;
+    }
+  }
+}

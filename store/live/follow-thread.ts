@@ -1,0 +1,75 @@
+import { joined } from '../../shared/live/draft.js';
+import { LiveCursor } from '../../shared/live/live-cursor.js';
+import type { IdentifiedPart } from '../../shared/live/live-part.js';
+import { withoutImages } from '../../shared/trace/without-images.js';
+import type { Store } from '../store.js';
+import { keyOf, readEvents, type ThreadRef } from '../threads/thread-log.js';
+import { readPieces } from './drafts.js';
+import { readHeads } from './heads.js';
+
+const EVENTS_PER_READ = 200;
+
+const underWay = new Map<string, Promise<unknown>>();
+
+/** Readers of one Thread wake together and ask the same, so they share one query. */
+function shared<Result>(key: unknown[], read: () => Promise<Result>): Promise<Result> {
+  const name = key.join('\n');
+  const reading = underWay.get(name) ?? read().finally(() => underWay.delete(name));
+  underWay.set(name, reading);
+  return reading as Promise<Result>;
+}
+
+export interface FollowOptions {
+  /** An offset, or the id of the last part received. Default: the start of the log. */
+  after?: string;
+  signal: AbortSignal;
+  /** Called before the first part, once the Thread exists. */
+  onOpen?: () => Promise<void>;
+}
+
+/**
+ * A Thread's log and Drafts as they grow, until `signal` fires or the Thread is erased. It reads only when its
+ * reader asks for more, so a slow one costs no memory and holds up nobody. The Thread need not be open yet.
+ */
+export async function* followThread(
+  store: Store,
+  ref: ThreadRef,
+  { after, signal, onOpen }: FollowOptions,
+): AsyncGenerator<IdentifiedPart> {
+  const { db } = store;
+  const thread = [store.id, keyOf(ref)];
+  const cursor = new LiveCursor(after);
+  let createdAt: string | undefined;
+  let draft: { id: string; pieces: number } | undefined;
+
+  while (!signal.aborted && !store.closed) {
+    const [head] = await shared([...thread, 'head'], () => readHeads(db, [ref]));
+    if (createdAt !== undefined && createdAt !== head?.createdAt) return;
+    if (head && createdAt === undefined) await onOpen?.();
+    createdAt = head?.createdAt;
+
+    if (head && head.lastOffset > cursor.offset) {
+      const range = { after: cursor.offset, through: head.lastOffset, limit: EVENTS_PER_READ };
+      const events = await shared([...thread, range.after, range.through], () => readEvents(db, ref, range));
+      for (const event of events) yield* cursor.pass(withoutImages(event));
+      if (!cursor.isInDraft) draft = undefined;
+      if (events.length === EVENTS_PER_READ) continue;
+    }
+
+    if (head?.lastOffset === cursor.offset) {
+      const { draftId: id, runId, turn } = head;
+      const known = draft?.id === id ? draft.pieces : 0;
+      if (id === null || head.pieces === null) {
+        draft = undefined;
+        yield* cursor.retract();
+      } else if (head.pieces > known) {
+        const pieces = await shared([...thread, id, known], () => readPieces(db, ref, id, known));
+        // Fewer than the head promised: the Draft has ended since, and the next head says how.
+        if (known + pieces.length < head.pieces) continue;
+        draft = { id, pieces: known + pieces.length };
+        yield* cursor[known === 0 ? 'become' : 'append'](joined(pieces), { runId: runId!, turn: turn! });
+      }
+    }
+    await store.watcher.waitForChange(ref, head, signal);
+  }
+}
