@@ -40,6 +40,7 @@ export async function startCluster(
     ...env,
   };
   const members = [];
+  const outputs = [];
 
   /** A process and its successors. `start` resolves once it serves, and may be given new variables: a deploy. */
   function member(args, ownEnv) {
@@ -50,6 +51,7 @@ export async function startCluster(
         ownEnv = { ...ownEnv, ...changed };
         const options = { cwd: folder, env: { ...shared, ...ownEnv } };
         self.process = spawnCli([...args, '--config', mirrored(config)], options);
+        outputs.push(self.process.output);
         await self.process.waitFor(READY);
         return self;
       },
@@ -83,6 +85,7 @@ export async function startCluster(
     { agents: [defineAgent({ id: 'observer', instructions: 'None.' })], temporal: { payloadCodecs } },
     { databaseUrl: database.url, temporal: { address, ...temporal }, env: {} },
   );
+  await backend.courier.close();
 
   /**
    * Arms a failpoint: whichever process makes the `nth` such commit from now gets SIGKILL, `before` or `after`
@@ -122,6 +125,9 @@ export async function startCluster(
     check,
     backend,
     folder,
+    /** The warnings and errors of every process so far, the dead included. */
+    logs: () =>
+      outputs.flatMap(({ stderr }) => stderr.match(/^(?!.*(scripted model|"level":"info")).+$/gm) ?? []).join('\n'),
     databaseUrl: database.url,
     outside: outsideIn(folder),
     workflow: ({ submissionId }) => backend.temporal.client.workflow.getHandle(submissionId),

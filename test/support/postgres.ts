@@ -7,6 +7,7 @@ import pg from 'pg';
 import { freePort } from '../../workers/dev-server/ports.js';
 
 function binFolder() {
+  if (process.env.PERDURE_TEST_POSTGRES_BIN) return process.env.PERDURE_TEST_POSTGRES_BIN;
   // Debian keeps the server's programs off PATH.
   const debian = '/usr/lib/postgresql';
   const versions = existsSync(debian) ? readdirSync(debian).sort((a, b) => Number(b) - Number(a)) : [];

@@ -1,8 +1,13 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
+import { startDevServer } from '../../workers/dev-server/dev-server.js';
+import { freePort } from '../../workers/dev-server/ports.js';
 import { LOOPBACK, SERVER_SETTINGS } from '../../workers/dev-server/settings.js';
 import { findTemporalCli } from '../../workers/dev-server/temporal-cli.js';
 
-/** The in-memory server that a test run shares. A test that restarts Temporal uses `startDevServer`. */
+/** The in-memory server that a test run shares. A test that restarts Temporal uses `startOwnTemporal`. */
 export async function startTemporal() {
   const path = await findTemporalCli({ onProgress: console.error });
   return TestWorkflowEnvironment.createLocal({
@@ -14,4 +19,23 @@ export async function startTemporal() {
       extraArgs: SERVER_SETTINGS,
     },
   });
+}
+
+/** A persistent server for one test. `kill` is `kill -9`, and `start` brings it back on the same port. */
+export async function startOwnTemporal({ namespace } = {} as any) {
+  const dataDir = mkdtempSync(join(tmpdir(), 'perdure-temporal-'));
+  const port = await freePort();
+  let server;
+  const start = async () => void (server = await startDevServer({ dataDir, port, namespace, ui: false }));
+  const kill = () => server.stop();
+  const erase = () => rmSync(dataDir, { recursive: true, force: true });
+  await start();
+  return {
+    address: server.address,
+    start,
+    kill,
+    erase,
+    restart: () => kill().then(start),
+    stop: () => kill().then(erase),
+  };
 }
