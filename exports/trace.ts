@@ -25,6 +25,7 @@ export {
   Forked,
   Image,
   Input,
+  Invocation,
   Metered,
   ModelOutput,
   Notice,
@@ -37,6 +38,7 @@ export {
   RolloverAsked,
   ToolCall,
   ToolOutput,
+  ToolsSelected,
   Translation,
 } from '../shared/trace/events.js';
 export {

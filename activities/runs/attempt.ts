@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { withTools, type ResolvedAgent } from '../../shared/agents/resolve-agent.js';
+import type { ResolvedAgent } from '../../shared/agents/resolve-agent.js';
 import type { Principal } from '../../shared/identity.js';
 import type { Mirrored, RunRef } from '../../shared/runs/protocol.js';
 import type { RunState } from '../../shared/runs/run-state.js';
 import type { ThreadState } from '../../shared/runs/thread-state.js';
-import { isGranted, linkIn, narrowed } from '../../shared/subagents/parent-link.js';
+import { linkIn, narrowed } from '../../shared/subagents/parent-link.js';
 import type { ResolvedTool } from '../../shared/tools/resolve-tool.js';
 import type { RunContext } from '../../shared/tools/tool.js';
 import type { AttemptContext } from '../../shared/tools/toolkit.js';
@@ -15,6 +15,7 @@ import { getSubmission } from '../../store/submissions/ledger.js';
 import { withThread, type Batch, type LockedThread } from '../../store/threads/locked-thread.js';
 import { readThreadState } from '../../store/threads/thread-state.js';
 import type { ActivityScope, Runtime } from '../runtime.js';
+import { visibleTools } from '../tools/visible-tools.js';
 import { mirrorOf } from './mirror.js';
 import { diagnose, RunFailure, userHook } from './run-failure.js';
 
@@ -111,21 +112,10 @@ export class Attempt {
     return (this.builtServices ??= userHook('`attempt` hook', () => attempt?.(this.hookContext()), true));
   }
 
-  /** Every tool that has a handler, those of dynamic toolkits included. */
+  /** Every visible tool that has a handler, those of dynamic toolkits included. */
   tools(): Promise<ReadonlyMap<string, ResolvedTool>> {
-    const { agent } = this;
-    if (agent.dynamicToolkits.length === 0) return Promise.resolve(agent.tools);
-    const list = async () => {
-      const lists = agent.dynamicToolkits.map(async ({ tools }) =>
-        typeof tools === 'function' ? tools(this.hookContext()) : tools,
-      );
-      const link = linkIn(this.submission.link);
-      return withTools(
-        agent,
-        (await Promise.all(lists)).flat().filter(({ name }) => isGranted(link, name)),
-      );
-    };
-    return (this.builtTools ??= userHook('toolkit', list, true));
+    const list = () => visibleTools(this, () => this.hookContext());
+    return (this.builtTools ??= userHook('toolkit or `isToolVisible` hook', list, true));
   }
 
   /**

@@ -1,11 +1,22 @@
 import { digestOf } from '../../shared/hash.js';
 import type { ToolDeclaration } from '../../shared/models/model-call.js';
 import type { DraftOf, EventOf } from '../../shared/trace/events.js';
+import { onlyVisible } from '../tools/visible-tools.js';
 import type { Attempt } from './attempt.js';
+import { userHook } from './run-failure.js';
 
+/** Tool exposure: the visible tools that are pinned or selected. */
 async function exposedTools(attempt: Attempt): Promise<ToolDeclaration[]> {
-  const own = [...(await attempt.tools()).values()].map(({ declaration }) => declaration);
-  const providers = attempt.agent.providerTools.map(({ name, id, args }) => ({
+  const selection = new Set(attempt.run?.selection);
+  const own = [...(await attempt.tools()).values()]
+    .filter(({ name, pinned }) => pinned || selection.has(name))
+    .map(({ declaration }) => declaration);
+  const visible = await userHook(
+    '`isToolVisible` hook',
+    () => onlyVisible(attempt, attempt.agent.providerTools),
+    true,
+  );
+  const providers = visible.map(({ name, id, args }) => ({
     name,
     description: '',
     inputSchema: {},

@@ -1,4 +1,5 @@
 import { messageOf } from '../../shared/errors.js';
+import { frontierOf } from '../../shared/runs/batch-state.js';
 import {
   finishedSteps,
   isDelegated,
@@ -31,9 +32,9 @@ const KEY_BUSY_MS = 1000;
 /** Runs a call's handler, or with `step` one of its Steps. Whatever has run before, no effect is repeated unasked. */
 export async function callTool(attempt: Attempt, callId: string, step?: string): Promise<CallVerdict> {
   const { run, submission } = attempt;
-  const call = run?.calls.find(({ id }) => id === callId);
+  const call = frontierOf(run?.calls ?? []).find(({ id }) => id === callId);
   const mayRun = submission.status === 'running' && submission.abortedBy === null;
-  if (!call || call.result || !mayRun || openRequests(call).length > 0) return {};
+  if (!call || !mayRun || openRequests(call).length > 0) return {};
   try {
     // A child that has started is joined whatever has become of its tool.
     if (isDelegated(call)) return await joinChild(attempt, call);

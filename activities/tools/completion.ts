@@ -1,5 +1,6 @@
 import { checkOutput } from '../../shared/agents/agent-io.js';
 import type { Json } from '../../shared/json.js';
+import { declaredIn } from '../../shared/runs/batch-state.js';
 import type { RunState } from '../../shared/runs/run-state.js';
 import type { EventOf } from '../../shared/trace/events.js';
 import type { Ending } from '../../store/submissions/settle.js';
@@ -25,7 +26,7 @@ async function wholeData(
 /** How the Run ends, if this batch is one successful call of its Completion Tool or of a completing action. */
 export async function completionOf(attempt: Attempt, run: RunState): Promise<Ending | undefined> {
   const { agent } = attempt;
-  const [call, ...others] = run.calls;
+  const [call, ...others] = declaredIn(run.calls);
   if (!call?.result || call.result.error !== null || others.length > 0) return;
   const completion = [agent.completionTool, ...agent.actionCompletions].find(
     (rule) => rule?.tool === call.name,

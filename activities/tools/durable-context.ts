@@ -2,11 +2,13 @@ import { z } from 'zod';
 import { checked, jsonSchemaOf } from '../../shared/config/checks.js';
 import { Milliseconds, PositiveMilliseconds } from '../../shared/duration.js';
 import { Key } from '../../shared/identity.js';
+import { JsonRecord, toJson, type JsonObject } from '../../shared/json.js';
 import { DEFAULT_RETRY, RetryPolicy } from '../../shared/policy/retry-policy.js';
 import { requestIdOf } from '../../shared/requests/request.js';
 import { workOf, type CallState } from '../../shared/runs/call-state.js';
 import { HandlerTimeout, type ResolvedTool } from '../../shared/tools/resolve-tool.js';
 import { ToolError, type DurableToolContext } from '../../shared/tools/tool.js';
+import type { EventOf } from '../../shared/trace/events.js';
 import type { NewRequest } from '../../store/requests/open-request.js';
 import type { Step } from './steps.js';
 
@@ -16,7 +18,18 @@ export const MAX_STEPS = 1000;
 export type Want =
   | ({ kind: 'step' } & Step)
   | { kind: 'sleep'; name: string; ms: number }
-  | { kind: 'ask'; name: string; request: NewRequest };
+  | { kind: 'ask'; name: string; request: NewRequest }
+  | { kind: 'invoke'; name: string; tool: string; input: JsonObject };
+
+/** What an activity of the call itself carries out. The rest is seen to between activities. */
+export type Runnable = Extract<Want, { kind: 'step' | 'sleep' }>;
+export const isRunnable = (want: Want): want is Runnable => want.kind === 'step' || want.kind === 'sleep';
+
+// Registered, because a config may load its own copy of this module.
+export const BROKER: unique symbol = Symbol.for('perdure.broker');
+export interface Brokered {
+  [BROKER]: (name: string, tool: string, input: unknown) => Promise<EventOf<'effect_result'>>;
+}
 
 /** The entry that a context belongs to. */
 export interface Entry {
@@ -35,7 +48,7 @@ const StepOptionsShape = z
 export function durableOperations(
   tool: ResolvedTool,
   entry: Entry,
-): Pick<DurableToolContext, 'step' | 'sleep' | 'ask'> {
+): Pick<DurableToolContext, 'step' | 'sleep' | 'ask'> & Brokered {
   const used = new Set<string>();
   // Named by order alone, so a duration worked out from the clock may differ on each entry.
   let sleeps = 0;
@@ -52,11 +65,11 @@ export function durableOperations(
     }
   }
 
-  async function recorded(want: Want): Promise<unknown> {
+  async function recorded(want: Want): Promise<EventOf<'effect_result'>> {
     if (!workOf(entry.call(), want.name).result) await entry.want(want);
-    const { data, error = null } = workOf(entry.call(), want.name).result ?? {};
-    if (error !== null) throw new Error(error);
-    return structuredClone(data);
+    const result = workOf(entry.call(), want.name).result!;
+    if (result.error !== null) throw new Error(result.error);
+    return structuredClone(result);
   }
 
   return {
@@ -68,7 +81,17 @@ export function durableOperations(
           options,
         );
         return { kind: 'step', name, retry, timeoutMs: timeout, work };
-      }).then(recorded) as Promise<never>,
+      })
+        .then(recorded)
+        .then(({ data }) => data as never),
+
+    [BROKER]: (name, tool, input) =>
+      declare(() => ({
+        kind: 'invoke',
+        name,
+        tool,
+        input: checked(`The input of "${name}"`, JsonRecord, toJson(input)),
+      })).then(recorded),
 
     async sleep(duration) {
       const want = await declare(() => ({

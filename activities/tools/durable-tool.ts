@@ -3,7 +3,8 @@ import type { CallVerdict, Work } from '../../shared/runs/protocol.js';
 import { preview } from '../../shared/text.js';
 import { deadlineOf, openRequest } from '../../store/requests/open-request.js';
 import { syncHold } from '../../store/submissions/hold.js';
-import { durableOperations, type Want } from './durable-context.js';
+import { appendInvocation } from '../broker/append-invocation.js';
+import { durableOperations, isRunnable, type Runnable, type Want } from './durable-context.js';
 import { finishCall } from './finish-call.js';
 import { HandlerEntry } from './handler-entry.js';
 import { claimIntent } from './intent.js';
@@ -16,7 +17,7 @@ import { backstopMs } from './work.js';
 /** Steps of one call that run at once. It also bounds each activity's result in history. */
 const MAX_PARALLEL_STEPS = 32;
 
-async function workFor(prepared: PreparedCall, want: Exclude<Want, { kind: 'ask' }>): Promise<Work[]> {
+async function workFor(prepared: PreparedCall, want: Runnable): Promise<Work[]> {
   const { attempt, call, tool } = prepared;
   const summary = preview(
     attempt.runtime.registry.temporal.previews ? `${tool.name} › ${want.name}` : tool.name,
@@ -32,16 +33,19 @@ async function workFor(prepared: PreparedCall, want: Exclude<Want, { kind: 'ask'
   return [{ ...work, timeoutMs: backstopMs(tool.timeout), afterMs }];
 }
 
-/** Has the wanted Steps run. Questions wait until no Step is left, so a waiting Run has nothing under way. */
+/** Has the wanted Steps run. Questions and programmatic calls wait until no Step is left, so nothing is under way. */
 async function suspend(prepared: PreparedCall, wants: Want[]): Promise<CallVerdict> {
   const { attempt, call } = prepared;
-  const steps = wants.filter((want) => want.kind !== 'ask').slice(0, MAX_PARALLEL_STEPS);
+  const steps = wants.filter(isRunnable).slice(0, MAX_PARALLEL_STEPS);
   if (steps.length > 0)
     return { work: (await Promise.all(steps.map((want) => workFor(prepared, want)))).flat() };
+  const tools = await attempt.tools();
   await attempt.commit('request', async (thread) => {
     if (!(await currentCall(thread, attempt, call))) return;
-    for (const want of wants)
+    for (const want of wants) {
       if (want.kind === 'ask') await openRequest(thread, attempt.submission, call, want.request);
+      if (want.kind === 'invoke') await appendInvocation(thread, prepared, want, tools.get(want.tool));
+    }
     await syncHold(thread, attempt.ref.runId);
   });
   return {};

@@ -1,4 +1,5 @@
 import { digestOf } from '../../shared/hash.js';
+import { describeLimit, passedByBatch } from '../../shared/policy/budget.js';
 import { EXPECTS_APPROVAL } from '../../shared/requests/request.js';
 import { hasStarted, openRequests, type CallState } from '../../shared/runs/call-state.js';
 import type { RunState } from '../../shared/runs/run-state.js';
@@ -55,6 +56,15 @@ async function decide(attempt: Attempt, run: RunState, call: CallState): Promise
   if (call.name === attempt.agent.completionTool?.tool && run.calls.length > 1)
     return {
       error: `The call was not run: ${call.name} ends the Run, so it must be the only call in its reply.`,
+    };
+  // A programmatic call must fit what the calls before it have left.
+  const dimension =
+    call.caller &&
+    passedByBatch({ ...run, calls: run.calls.slice(0, run.calls.indexOf(call) + 1) }, attempt.agent.policy);
+  if (dimension)
+    return {
+      error: `Not run: the Run has reached its limit of ${describeLimit(dimension, attempt.agent.policy)}.`,
+      refused: 'budget',
     };
   const prepared = await prepareCall(attempt, call);
   return 'error' in prepared ? prepared : consultHooks(prepared);

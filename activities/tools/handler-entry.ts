@@ -1,5 +1,5 @@
 import { workOf, type CallState } from '../../shared/runs/call-state.js';
-import type { Entry, Want } from './durable-context.js';
+import { isRunnable, type Entry, type Runnable, type Want } from './durable-context.js';
 import type { PreparedCall } from './prepare-call.js';
 import type { Ended } from './run-bounded.js';
 import { recordStep, runStep } from './steps.js';
@@ -50,7 +50,7 @@ export class HandlerEntry implements Entry {
 
   want(want: Want): Promise<void> {
     if (this.over) return never();
-    if (want.kind !== 'ask' && want.name === this.targetName && this.target === 'ahead')
+    if (isRunnable(want) && want.name === this.targetName && this.target === 'ahead')
       return this.runTarget(want);
     this.wants.push(want);
     this.haltIfIdle();
@@ -63,7 +63,7 @@ export class HandlerEntry implements Entry {
     return never();
   }
 
-  private async runTarget(want: Exclude<Want, { kind: 'ask' }>): Promise<void> {
+  private async runTarget(want: Runnable): Promise<void> {
     this.target = 'running';
     clearTimeout(this.timer);
     const prepared = { ...this.prepared, call: this.current };

@@ -20,7 +20,7 @@ export interface PreparedCall {
 /** Why a call may not run. The model reads it. */
 export interface Refusal {
   error: string;
-  refused?: 'denied';
+  refused?: 'denied' | 'budget';
 }
 
 export const denied = (error: string): Refusal => ({ error, refused: 'denied' });

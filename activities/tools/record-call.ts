@@ -19,6 +19,9 @@ export async function currentCall(thread: LockedThread, attempt: Attempt, call: 
   return current && !current.result && current.generation === call.generation ? current : undefined;
 }
 
+/** For a result that only code reads: a Step's, or a programmatic call's. */
+export const MAX_STEP_RESULT_BYTES = 8 * 1024 * 1024;
+
 const KEEP_TRYING_MS = 10 * 60_000;
 
 /** Commits what only this process knows. Giving up in a database outage would turn it into an Unknown Outcome. */
@@ -85,7 +88,7 @@ export function recordResult(
   const agent = attempt.runtime.registry.agents.get(attempt.submission.agentId);
   // A child's Sources are of the child's types.
   const draft = given.treeUsage ? given : ofListedTypes(agent, call, given);
-  const maxBytes = agent?.policy.maxResultBytes;
+  const maxBytes = call.caller ? MAX_STEP_RESULT_BYTES : agent?.policy.maxResultBytes;
   const options = { maxBytes, keepsKey: acted || finishedSteps(call).length > 0 };
   return commitKnowledge(attempt, 'result', async (thread) => {
     if (call.intent && (await acceptEvidence(thread, { site, generation: call.generation }, draft, options)))

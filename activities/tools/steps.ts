@@ -8,11 +8,9 @@ import { acceptEvidence } from '../../store/requests/unknown-outcomes.js';
 import { siteOf } from '../../store/tools/call-results.js';
 import { claimIntent, stepDigest, workId } from './intent.js';
 import type { PreparedCall } from './prepare-call.js';
-import { commitKnowledge, currentCall } from './record-call.js';
+import { commitKnowledge, currentCall, MAX_STEP_RESULT_BYTES } from './record-call.js';
 import type { Outcome } from './run-bounded.js';
 import { tryRepeatable } from './tries.js';
-
-const MAX_STEP_RESULT_BYTES = 8 * 1024 * 1024;
 
 export interface Step {
   name: string;

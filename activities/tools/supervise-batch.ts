@@ -1,5 +1,6 @@
 import { now } from '../../shared/identity.js';
 import { hasRoomForInput } from '../../shared/policy/budget.js';
+import { frontierOf } from '../../shared/runs/batch-state.js';
 import { openRequests, type CallState } from '../../shared/runs/call-state.js';
 import type { TurnVerdict, Work } from '../../shared/runs/protocol.js';
 import type { RunState } from '../../shared/runs/run-state.js';
@@ -20,7 +21,7 @@ import { handlerWork } from './work.js';
 /** The next thing for an open Tool Batch: commit it, gate it, wait on its Requests, or have its calls run. */
 export async function superviseBatch(attempt: Attempt, run: RunState): Promise<TurnVerdict | void> {
   const turn = run.usage.turns + 1;
-  const pending = run.calls.filter((call) => !call.result);
+  const pending = frontierOf(run.calls);
   if (pending.length === 0) return commitBatch(attempt, run);
   if (await refuseIfOverBudget(attempt, run)) return;
   if (await expireRequests(attempt, run)) return;

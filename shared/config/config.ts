@@ -1,7 +1,7 @@
 import type { LanguageModel } from 'ai';
 import type { AgentEntry } from '../agents/agent.js';
 import type { Price } from '../policy/prices.js';
-import type { ToolContext } from '../tools/tool.js';
+import type { RunContext, ToolContext } from '../tools/tool.js';
 import type { FrontDoorOptions } from './front-door.js';
 import type { WakeUpOptions } from './wake-ups.js';
 import type { MemoryOptions } from './memory.js';
@@ -13,6 +13,9 @@ export type Authorize = (
   call: { tool: string; input: unknown },
   ctx: ToolContext,
 ) => boolean | string | Promise<boolean | string>;
+
+/** Whether a Run may know of a tool at all. One that is hidden can be neither found nor called. */
+export type Visibility = (tool: string, ctx: RunContext) => boolean | Promise<boolean>;
 
 /** Temporal's `PayloadCodec`. */
 export interface PayloadCodec {
@@ -42,6 +45,8 @@ export interface Config<Agents extends AgentEntry = AgentEntry>
   prices?: Record<string, Price>;
   /** Runs for every Tool Call before its batch starts, and again after any wait. */
   authorize?: Authorize;
+  /** Runs for each of an agent's tools in every Attempt. Default: all are visible. */
+  isToolVisible?: Visibility;
   /** Stamped on every event. Default: a digest of the agents' version declarations. */
   version?: string;
   temporal?: TemporalOptions;

@@ -8,7 +8,7 @@ import { Key } from '../identity.js';
 import { Price } from '../policy/prices.js';
 import { registerTargets, subtreeOf } from '../subagents/agent-tree.js';
 import { aFunction, checked, configError } from './checks.js';
-import type { Authorize, Config, PayloadCodec } from './config.js';
+import type { Authorize, Config, PayloadCodec, Visibility } from './config.js';
 import { FRONT_DOOR_SHAPE } from './front-door.js';
 import { WAKE_UP_SHAPE } from './wake-ups.js';
 import { MEMORY_SHAPE } from './memory.js';
@@ -26,6 +26,7 @@ const ConfigShape = z.strictObject({
   models: z.record(Key, aModel).default({}).transform(asMap),
   prices: z.record(z.string(), Price).default({}).transform(asMap),
   authorize: aFunction<Authorize>().optional(),
+  isToolVisible: aFunction<Visibility>().optional(),
   version: Key.optional(),
   ...FRONT_DOOR_SHAPE,
   ...TELEMETRY_SHAPE,
@@ -88,7 +89,10 @@ export function withModels(registry: Registry, environmentModel: () => LanguageM
         `agent "${agent.id}"`,
         'It has no model. Set OPENAI_API_KEY or OPENAI_BASE_URL, give the config a `model`, or use bindAgent',
       );
-    const reachable = subtreeOf(ready.agents, agent.id).flatMap((each) => modelsFor(ready, each, null));
+    const reachable = subtreeOf(ready.agents, agent.id).flatMap((each) => [
+      ...modelsFor(ready, each, null),
+      ...(each.compactor.model ? [each.compactor.model] : []),
+    ]);
     const unpriced = [...reachable, ...ready.models.values()]
       .map(modelIdOf)
       .find((id) => !ready.prices.has(id));

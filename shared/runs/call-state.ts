@@ -33,6 +33,10 @@ export interface CallState extends ToolCall, WorkState {
   /** Keyed by `stepKey`. */
   steps: Record<string, WorkState>;
   progressEvents: number;
+  /** For a programmatic call: the call that made it, and the name that it gave. */
+  caller?: { id: string; step: string };
+  /** The tools that it discovered. */
+  selected?: string[];
 }
 
 export const NO_WORK: WorkState = { intent: null, result: null, failures: 0, losses: 0, failedAttempt: 0 };
@@ -40,10 +44,23 @@ export const NO_WORK: WorkState = { intent: null, result: null, failures: 0, los
 // The runtime's own kinds of intent. The dot keeps them apart from tools' names.
 export const SLEEP = 'perdure.sleep';
 export const DELEGATE = 'perdure.delegate';
+/** A caller's record of a programmatic call, while that call is not uncertain itself. */
+export const INVOKE = 'perdure.invoke';
 export const WORKER_LOST = 'worker_lost';
 
 // Prefixed, so that a Step may be named `constructor`.
 const stepKey = (name: string) => `$${name}`;
+
+export const newCall = (call: ToolCall, stream: string, contract: string | null): CallState => ({
+  ...call,
+  ...NO_WORK,
+  stream,
+  contract,
+  generation: 0,
+  requests: [],
+  steps: {},
+  progressEvents: 0,
+});
 
 export const workOf = (call: CallState, step: string | null): WorkState =>
   step === null ? call : (call.steps[stepKey(step)] ?? NO_WORK);
@@ -62,7 +79,9 @@ export function isUncertain(call: CallState): boolean {
   if (call.result || isDelegated(call)) return false;
   const steps = Object.values(call.steps);
   if (steps.length === 0) return call.intent !== null;
-  return steps.some(({ intent, result }) => intent && !result && intent.kind !== SLEEP);
+  return steps.some(
+    ({ intent, result }) => intent && !result && intent.kind !== SLEEP && intent.kind !== INVOKE,
+  );
 }
 
 export const finishedSteps = (call: CallState): string[] =>
@@ -70,7 +89,7 @@ export const finishedSteps = (call: CallState): string[] =>
     result?.step && result.error === null && intent?.kind !== SLEEP ? [result.step] : [],
   );
 
-function updateWork(call: CallState, step: string | null, change: Partial<WorkState>): CallState {
+export function updateWork(call: CallState, step: string | null, change: Partial<WorkState>): CallState {
   if (step === null) return { ...call, ...change };
   return { ...call, steps: { ...call.steps, [stepKey(step)]: { ...workOf(call, step), ...change } } };
 }
@@ -96,6 +115,8 @@ export function applyToCall(call: CallState, event: ThreadEvent): CallState {
     }
     case 'progress':
       return { ...call, progressEvents: call.progressEvents + 1 };
+    case 'tools_selected':
+      return { ...call, selected: event.tools };
     case 'request': {
       const { requestId, kind, expiresAt, argumentsDigest } = event;
       const request = { id: requestId ?? '', kind, expiresAt, argumentsDigest, response: null };

@@ -1,6 +1,7 @@
 import { addUsage, NO_USAGE, type BudgetDimension, type RunUsage } from '../submissions/settlement.js';
 import { ROOT, type EventOf, type ThreadEvent } from '../trace/events.js';
-import { applyToCall, NO_WORK, type CallState } from './call-state.js';
+import { applyToBatch, openBatch } from './batch-state.js';
+import type { CallState } from './call-state.js';
 
 /** What the log says of one unsettled Run. Every counter is derived here, so all of them survive recovery. */
 export interface RunState {
@@ -15,8 +16,10 @@ export interface RunState {
   setup: EventOf<'configured'> | null;
   /** The latest model output. */
   reply: EventOf<'model_output'> | null;
-  /** The open Tool Batch. */
+  /** The open Tool Batch, then the programmatic calls that it has made. */
   calls: CallState[];
+  /** The exposed tools that are not pinned. */
+  selection: string[];
   usage: RunUsage;
   /** What its attached children and their descendants have spent. */
   childUsage: RunUsage;
@@ -41,6 +44,7 @@ export const newRun = (setup: RunState['setup']): RunState => ({
   setup,
   reply: null,
   calls: [],
+  selection: [],
   usage: NO_USAGE,
   childUsage: NO_USAGE,
   activeMs: 0,
@@ -54,21 +58,6 @@ export const newRun = (setup: RunState['setup']): RunState => ({
 });
 
 export const callIdOf = (runId: string, turn: number, index: number): string => `${runId}.${turn}.${index}`;
-
-function openBatch(reply: EventOf<'model_output'>): CallState[] {
-  const contracts = new Map(Object.entries(reply.contracts));
-  return reply.toolCalls.map((call, index) => ({
-    ...call,
-    ...NO_WORK,
-    // The model picks the name, and a stream's name has a grammar.
-    stream: `${ROOT}/${contracts.has(call.name) ? call.name : 'unknown'}#${index}@${reply.seq}`,
-    contract: contracts.get(call.name) ?? null,
-    generation: 0,
-    requests: [],
-    steps: {},
-    progressEvents: 0,
-  }));
-}
 
 function afterReply(run: RunState, reply: EventOf<'model_output'>): RunState {
   const { usage, costMicrousd, providerCalls } = reply;
@@ -92,14 +81,16 @@ const timeSpent = (call: CallState) =>
 /** A batch's outputs commit together, so the first closes it. Its calls overlap: the longest is charged. */
 function closeBatch(run: RunState): RunState {
   let { failuresInARow, usage, childUsage } = run;
-  for (const { result } of run.calls) {
-    if (!result?.refused) failuresInARow = result?.error === null ? 0 : failuresInARow + 1;
+  for (const { result, caller } of run.calls) {
+    if (!caller && !result?.refused) failuresInARow = result?.error === null ? 0 : failuresInARow + 1;
     if (result?.refused !== 'budget') usage = addUsage(usage, { toolCalls: 1 });
 
     if (result?.treeUsage) childUsage = addUsage(childUsage, result.treeUsage);
   }
   const activeMs = run.activeMs + run.calls.reduce((longest, call) => Math.max(longest, timeSpent(call)), 0);
-  return { ...run, phase: 'asking', calls: [], failuresInARow, usage, childUsage, activeMs };
+  const selected = run.calls.flatMap((call) => call.selected ?? []);
+  const selection = selected.length > 0 ? [...new Set(selected)] : run.selection;
+  return { ...run, phase: 'asking', calls: [], selection, failuresInARow, usage, childUsage, activeMs };
 }
 
 function applyToRoot(run: RunState, event: ThreadEvent): RunState {
@@ -139,6 +130,6 @@ export function applyToRun(run: RunState, event: ThreadEvent): RunState {
   }
   return {
     ...run,
-    calls: run.calls.map((call) => (call.stream === event.stream ? applyToCall(call, event) : call)),
+    calls: applyToBatch(run.calls, event),
   };
 }

@@ -1,4 +1,5 @@
 import { ToolResult, type EventDraft } from '../trace/events.js';
+import { declaredIn } from './batch-state.js';
 import type { RunState } from './run-state.js';
 
 const UNKNOWN =
@@ -6,7 +7,7 @@ const UNKNOWN =
 
 /** The open batch's results as the model will see them, in declaration order. */
 export const toolOutputs = (runId: string, run: RunState): EventDraft[] =>
-  run.calls.map(({ id, result, contract, name }) => ({
+  declaredIn(run.calls).map(({ id, result, contract, name }) => ({
     type: 'tool_output',
     runId,
     callId: id,

@@ -46,6 +46,8 @@ const ToolShape = z
     businessKey: hook<string>().optional(),
     reconcile: hook<Resolution | undefined>().optional(),
     delegation: Delegation.optional(),
+    /** A tool that is not pinned is exposed only while it is selected. */
+    pinned: z.boolean().default(true),
     run: aFunction<(input: unknown, ctx: ToolContext | DurableToolContext) => unknown>(),
   })
   .superRefine((tool, ctx) => {

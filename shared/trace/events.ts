@@ -254,6 +254,18 @@ export const Metered = event('metered', 'tool', {
   costMicrousd: z.number(),
 });
 
+/** A programmatic Tool Call, in its caller's stream. Its own events go to a stream below. */
+export const Invocation = event('invocation', 'tool', {
+  callId: z.string(),
+  /** The name that the caller gave it. */
+  step: z.string(),
+  call: ToolCall,
+  contract: maybe(z.string()),
+});
+
+/** What Tool discovery found. From the end of the batch, these are the exposed tools that are not pinned. */
+export const ToolsSelected = event('tools_selected', 'tool', { tools: z.array(z.string()) });
+
 /** An intermediate finding that the agent's model sent to its parent. */
 export const AgentUpdate = event('agent_update', 'model', { callId: z.string(), value: JsonValue });
 
@@ -304,6 +316,8 @@ export const BuiltInEvent = z.discriminatedUnion('type', [
   EffectResult,
   Progress,
   Metered,
+  Invocation,
+  ToolsSelected,
   AgentUpdate,
   Request,
   Notice,

@@ -1,0 +1,43 @@
+import type { Json } from '../../shared/json.js';
+import type { DurableToolContext, Tool } from '../../shared/tools/tool.js';
+import type { ToolResult } from '../../shared/trace/events.js';
+import type { DataOf } from '../../shared/trace/tool-result.js';
+import { BROKER, type Brokered } from '../tools/durable-context.js';
+
+export interface InvocationResult<Data> extends Pick<ToolResult, 'text' | 'elements' | 'images'> {
+  data: Data;
+}
+
+/**
+ * Calls another of the agent's tools from a Durable Tool, as the model would: authorized, approved, counted
+ * and recorded. As with a Step, `name` is used once in a call. Rejects with what the model would have read.
+ */
+export function invoke<Input, Result>(
+  ctx: DurableToolContext,
+  name: string,
+  tool: Tool<Input, Result, never>,
+  input: NoInfer<Input>,
+): Promise<InvocationResult<DataOf<Result>>>;
+export function invoke(
+  ctx: DurableToolContext,
+  name: string,
+  tool: string,
+  input: object,
+): Promise<InvocationResult<Json>>;
+export async function invoke(
+  ctx: DurableToolContext,
+  name: string,
+  tool: string | { name: string },
+  input: unknown,
+): Promise<InvocationResult<unknown>> {
+  const broker = (ctx as Partial<Brokered>)[BROKER];
+  if (!broker)
+    throw new Error('Only a tool with execution: "durable" can invoke another, as it may have to wait');
+  const { data, text, elements, images, blobId } = await broker(
+    name,
+    typeof tool === 'string' ? tool : tool.name,
+    input,
+  );
+  if (blobId !== undefined) throw new Error(`"${name}" ran, but its result is too large to pass on`);
+  return { data, text, elements, images };
+}

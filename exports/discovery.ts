@@ -1,0 +1,1 @@
+export { discoveryToolkit, type DiscoveryOptions } from '../activities/discovery/discovery-toolkit.js';

@@ -1,0 +1,50 @@
+import { ROOT, type EventOf, type ThreadEvent } from '../trace/events.js';
+import { applyToCall, INVOKE, isUncertain, newCall, updateWork, type CallState } from './call-state.js';
+
+// A model or a handler picks the name, and a stream's name has a grammar.
+const node = (name: string, contract: string | null) => (contract === null ? 'unknown' : name);
+
+export function openBatch(reply: EventOf<'model_output'>): CallState[] {
+  const contracts = new Map(Object.entries(reply.contracts));
+  return reply.toolCalls.map((call, index) => {
+    const contract = contracts.get(call.name) ?? null;
+    return newCall(call, `${ROOT}/${node(call.name, contract)}#${index}@${reply.seq}`, contract);
+  });
+}
+
+/** The calls that the model made, and so reads the results of. */
+export const declaredIn = (calls: CallState[]): CallState[] => calls.filter(({ caller }) => !caller);
+
+/** The calls that lack a result, less those that are waiting for a programmatic call of their own. */
+export function frontierOf(calls: CallState[]): CallState[] {
+  const pending = calls.filter(({ result }) => !result);
+  const callers = new Set(pending.map(({ caller }) => caller?.id));
+  return pending.filter(({ id }) => !callers.has(id));
+}
+
+const invoked = (caller: CallState, { call, contract, step, seq }: EventOf<'invocation'>): CallState => ({
+  ...newCall(call, `${caller.stream}/${node(call.name, contract)}@${seq}`, contract),
+  caller: { id: caller.id, step },
+});
+
+/** To its caller a programmatic call is a Step, which is in doubt whenever the call is. */
+const asStepOf = (caller: CallState, call: CallState, step: string): CallState =>
+  updateWork(caller, step, {
+    intent: { seq: 0, deadline: call.intent?.deadline ?? null, kind: isUncertain(call) ? call.name : INVOKE },
+    result: call.result && { ...call.result, step },
+  });
+
+/** A programmatic call joins the open batch, so that it is gated, run and settled as any other. */
+export function applyToBatch(calls: CallState[], event: ThreadEvent): CallState[] {
+  const target = calls.find(({ stream }) => stream === event.stream);
+  if (!target) return calls;
+  const byId = new Map(calls.map((call) => [call.id, call]));
+  let changed: CallState | undefined =
+    event.type === 'invocation' ? invoked(target, event) : applyToCall(target, event);
+  while (changed) {
+    byId.set(changed.id, changed);
+    const link: CallState['caller'] = changed.caller;
+    changed = link && asStepOf(byId.get(link.id)!, changed, link.step);
+  }
+  return [...byId.values()];
+}
