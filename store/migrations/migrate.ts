@@ -10,12 +10,22 @@ import { operations } from './004-operations.js';
 import { schedules } from './005-schedules.js';
 import { subscriptions } from './006-subscriptions.js';
 import { memory } from './007-memory.js';
+import { browser } from './008-browser.js';
 
 /** The statements that take the schema one version further. */
 export type Migration = (engine: Engine) => string[];
 
 /** In order. A released migration never changes. */
-const MIGRATIONS: Migration[] = [runs, subagents, live, operations, schedules, subscriptions, memory];
+const MIGRATIONS: Migration[] = [
+  runs,
+  subagents,
+  live,
+  operations,
+  schedules,
+  subscriptions,
+  memory,
+  browser,
+];
 
 const POSTGRES_LOCK = 0x70657264;
 

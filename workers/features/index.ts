@@ -2,17 +2,30 @@ import type { ActivityRunner } from '../../activities/run-activities.js';
 import type { Runtime } from '../../activities/runtime.js';
 import type { OutboxHandlers } from '../../store/outbox/outbox.js';
 import type { Chore } from '../repeat.js';
+import { browser } from './browser.js';
 import type { Host } from './feature.js';
 import { ledger } from './ledger.js';
 import { live } from './live.js';
 import { memory } from './memory.js';
 import { retention } from './retention.js';
 import { schedules } from './schedules.js';
+import { search } from './search.js';
 import { subscriptions } from './subscriptions.js';
 import { telemetry } from './telemetry.js';
 import { webhooks } from './webhooks.js';
 
-const FEATURES = [ledger, live, webhooks, retention, telemetry, schedules, subscriptions, memory];
+const FEATURES = [
+  ledger,
+  live,
+  webhooks,
+  retention,
+  search,
+  telemetry,
+  schedules,
+  subscriptions,
+  memory,
+  browser,
+];
 
 const merged = <Part extends object>(parts: (Part | undefined)[]) => Object.assign({}, ...parts) as Part;
 
