@@ -1,3 +1,4 @@
+import { frontierOf } from '../../shared/runs/batch-state.js';
 import { openRequests, type CallState } from '../../shared/runs/call-state.js';
 import type { RunState } from '../../shared/runs/run-state.js';
 import { linkIn } from '../../shared/subagents/parent-link.js';
@@ -21,7 +22,7 @@ function holdOfCall(call: CallState, children: ChildStatuses): Hold {
 export function holdOf({ calls }: RunState, children: ChildStatuses = new Map()): Hold {
   // No handler of a batch starts before all of its approvals are in.
   if (calls.flatMap(openRequests).some(({ kind }) => kind === 'approval')) return 'waiting';
-  const holds = calls.filter((call) => !call.result).map((call) => holdOfCall(call, children));
+  const holds = frontierOf(calls).map((call) => holdOfCall(call, children));
   if (holds.length === 0 || holds.includes(null)) return null;
   return holds.includes('parked') ? 'parked' : 'waiting';
 }

@@ -89,9 +89,11 @@ function* oneResult({ events }: ThreadSnapshot) {
   const settled = new Set(events.filter(settlementIn).map(({ runId }) => runId));
   const byCall = groupBy(events, (event) => ('callId' in event ? event.callId : null));
   for (const reply of events) {
-    if (reply.type !== 'model_output') continue;
+    if (reply.type !== 'model_output' && reply.type !== 'invocation') continue;
+    // A programmatic call has a result, but no output for the model.
+    const isDeclared = reply.type === 'model_output';
     let previous = 0;
-    for (const { id } of reply.toolCalls) {
+    for (const { id } of isDeclared ? reply.toolCalls : [reply.call]) {
       const own = byCall.get(id) ?? [];
       const count = (type: string) =>
         own.filter((event) => event.type === type && !('step' in event && event.step)).length;
@@ -99,7 +101,7 @@ function* oneResult({ events }: ThreadSnapshot) {
       const retries = own.filter(
         (event) => event.type === 'input' && canonicalJson(event.payload).includes('"resolution":"retry"'),
       );
-      if (outputs.length > 1 || (outputs.length === 0 && settled.has(reply.runId)))
+      if (outputs.length > 1 || (isDeclared && outputs.length === 0 && settled.has(reply.runId)))
         yield `The call ${id} has ${outputs.length} outputs`;
       if (count('effect_result') > 1) yield `The call ${id} has ${count('effect_result')} results`;
       if (count('effect_intent') > retries.length + 1)
