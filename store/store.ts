@@ -5,6 +5,7 @@ import { failpoints, type CommitName, type Failpoint } from './commits.js';
 import { connect, describeDatabase, engineOf, type Engine } from './database/connect.js';
 import type { Database, OutboxRow } from './database/tables.js';
 import { migrate, type RuntimeKind } from './migrations/migrate.js';
+import { createMetrics, type Metrics } from './telemetry/metrics.js';
 import type { LockedThread } from './threads/locked-thread.js';
 import { newStateCache } from './threads/thread-state.js';
 import { ThreadWatcher } from './threads/thread-watcher.js';
@@ -31,6 +32,7 @@ export interface Transaction {
 export class Store {
   readonly states = newStateCache();
   readonly watcher: ThreadWatcher;
+  readonly metrics: Metrics;
   /** Each runs inside the transaction of every new batch, so what it enqueues commits with the batch. */
   readonly appendHooks: ((thread: LockedThread, events: ThreadEvent[]) => Promise<void>)[] = [];
   /** Each runs inside the transaction that erases a Thread, to remove what a feature keeps of it. */
@@ -47,6 +49,7 @@ export class Store {
     readonly version: string | null,
   ) {
     this.watcher = new ThreadWatcher(db);
+    this.metrics = createMetrics(db);
   }
 
   static async open({ url, version, runtime = 'durable' }: StoreOptions): Promise<Store> {

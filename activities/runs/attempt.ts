@@ -25,7 +25,8 @@ const LEDGER_POLL_MS = 200;
 export class Attempt {
   submission!: SubmissionRow;
   thread!: ThreadState;
-  private readonly batches: Batch[] = [];
+  /** What it has committed. */
+  readonly batches: Batch[] = [];
   private readonly cleanups: (() => unknown)[] = [];
   private readonly holds: Promise<unknown>[] = [];
   private closed = false;

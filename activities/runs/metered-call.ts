@@ -11,6 +11,7 @@ import { ROOT } from '../../shared/trace/events.js';
 import { liveOutput } from '../live/live-output.js';
 import { callModel } from '../models/call-model.js';
 import { RetryLater } from '../runtime.js';
+import { inModelSpan } from '../telemetry/spans.js';
 import type { Attempt } from './attempt.js';
 import { RunFailure } from './run-failure.js';
 
@@ -76,13 +77,15 @@ export async function meteredCall(
   const started = performance.now();
   const live = isSummary ? undefined : liveOutput(attempt, run);
   try {
-    const reply = await callModel({
-      model,
-      request,
-      signal,
-      stallMs: policy.modelStallTimeout,
-      onDelta: live?.push,
-    });
+    const reply = await inModelSpan(attempt, model, () =>
+      callModel({
+        model,
+        request,
+        signal,
+        stallMs: policy.modelStallTimeout,
+        onDelta: live?.push,
+      }),
+    );
     await live?.end('replied');
     return { reply, model, durationMs: Math.round(performance.now() - started) };
   } catch (error) {

@@ -16,6 +16,7 @@ import type { Attempt } from '../runs/attempt.js';
 import { RunFailure } from '../runs/run-failure.js';
 import { acceptUpdate } from '../subagents/agent-update.js';
 import { joinChild, startChild } from '../subagents/attached-child.js';
+import { inToolSpan } from '../telemetry/spans.js';
 import { enterDurable } from './durable-tool.js';
 import { finishCall } from './finish-call.js';
 import { claimIntent, type Claim } from './intent.js';
@@ -39,7 +40,8 @@ export async function callTool(attempt: Attempt, callId: string, step?: string):
     // A child that has started is joined whatever has become of its tool.
     if (isDelegated(call)) return await joinChild(attempt, call);
     const prepared = await prepareCall(attempt, call);
-    return 'error' in prepared ? await giveUp(attempt, call, prepared) : await execute(prepared, step);
+    if ('error' in prepared) return await giveUp(attempt, call, prepared);
+    return await inToolSpan(attempt, call, step, () => execute(prepared, step));
   } catch (error) {
     if (error instanceof FencedError) return {};
     if (!(error instanceof RunFailure)) throw error;

@@ -6,7 +6,6 @@ import type { FrontDoorOptions } from './front-door.js';
 import type { WakeUpOptions } from './wake-ups.js';
 import type { MemoryOptions } from './memory.js';
 import type { ToolkitOptions } from './toolkits.js';
-import type { TelemetryOptions } from './telemetry.js';
 
 /** Decides one Tool Call. `true` allows it; `false`, or a reason for the model to read, refuses it. */
 export type Authorize = (
@@ -33,7 +32,7 @@ export interface TemporalOptions {
 }
 
 export interface Config<Agents extends AgentEntry = AgentEntry>
-  extends FrontDoorOptions, TelemetryOptions, ToolkitOptions, MemoryOptions, WakeUpOptions {
+  extends FrontDoorOptions, ToolkitOptions, MemoryOptions, WakeUpOptions {
   agents: readonly Agents[];
   /** Default: from `OPENAI_API_KEY`, `OPENAI_BASE_URL` and `PERDURE_MODEL`. */
   model?: LanguageModel;

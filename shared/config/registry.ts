@@ -13,7 +13,6 @@ import { FRONT_DOOR_SHAPE } from './front-door.js';
 import { WAKE_UP_SHAPE } from './wake-ups.js';
 import { MEMORY_SHAPE } from './memory.js';
 import { TOOLKIT_SHAPE } from './toolkits.js';
-import { TELEMETRY_SHAPE } from './telemetry.js';
 
 const asMap = <Value>(record: Record<string, Value>) => new Map(Object.entries(record));
 
@@ -29,7 +28,7 @@ const ConfigShape = z.strictObject({
   isToolVisible: aFunction<Visibility>().optional(),
   version: Key.optional(),
   ...FRONT_DOOR_SHAPE,
-  ...TELEMETRY_SHAPE,
+
   ...TOOLKIT_SHAPE,
   ...MEMORY_SHAPE,
   ...WAKE_UP_SHAPE,

@@ -75,6 +75,8 @@ export interface SubmissionRow {
   /** For work that an agent caused: the Run that it all began with, and the messages since. */
   treeId?: string | null;
   hops?: number | null;
+  /** The ids of its Run's OpenTelemetry span, if its admission was traced. */
+  span?: JsonText | null;
   /** The abort intent: who asked. */
   abortedBy: string | null;
   acceptedAt: string;

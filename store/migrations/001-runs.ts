@@ -24,7 +24,7 @@ export const runs: Migration = () => [
     agent_id text not null, principal_id text not null, principal text not null,
     delivery text not null, model text, idempotency_key text,
     body_digest text not null, registration_digest text not null, summary text not null,
-    status text not null, epoch integer, host_id text, aborted_by text,
+    status text not null, epoch integer, host_id text, aborted_by text, span text,
     accepted_at text not null, settled_at text, diagnostics text, settlement text,
     primary key (tenant, id))`,
   `create unique index submissions_by_position on submissions (tenant, thread_id, position)`,
@@ -43,6 +43,7 @@ export const runs: Migration = () => [
     primary key (tenant, id))`,
   `create index requests_inbox on requests (tenant, status, opened_at, id)`,
   `create index requests_by_root on requests (tenant, root_id, status)`,
+  `create index requests_unclosed on requests (kind) where closed_at is null`,
   `create index requests_by_submission on requests (tenant, submission_id)`,
 
   `create table outbox (
