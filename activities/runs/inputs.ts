@@ -12,7 +12,12 @@ import { changedSetup } from './setup.js';
 
 /** A Submission's `input` event, and the value that the agent's hooks get. */
 async function readSubmissionInput({ agent, runtime }: Attempt, submission: SubmissionRow) {
-  const { input: payload, from, attachments: elements } = await readInput(runtime.store.db, submission);
+  const {
+    input: payload,
+    from,
+    attachments: elements,
+    rewind,
+  } = await readInput(runtime.store.db, submission);
   const { id: submissionId, model, principalId } = submission;
   const event: DraftOf<'input'> = {
     type: 'input',
@@ -22,6 +27,7 @@ async function readSubmissionInput({ agent, runtime }: Attempt, submission: Subm
     principalId,
     from,
     elements,
+    rewind,
   };
   const headed = (text: string | null) =>
     from?.heading ? `${from.heading}\n${text ?? asText(payload)}` : text;

@@ -10,6 +10,7 @@ import {
   RolloverAsked,
   ROOT,
   type EventOf,
+  type Rewind,
   type ThreadEvent,
   type ToolResult,
 } from '../trace/events.js';
@@ -56,6 +57,8 @@ export class ConversationDraft {
         this.state.handles = event.tools.some(takesHandle);
         return;
       case 'input': {
+        if (event.rewind) this.rewind(event.rewind, event.runId);
+        if (event.rewind?.repeats) return;
         const elements = this.catalogue.show(event.elements, event.offset);
         const text = event.text ?? asText(event.payload);
         return this.add({ kind: 'input', ...placeOf(event), text, elements });
@@ -88,6 +91,14 @@ export class ConversationDraft {
     }
     this.runs.add((this.lastRun = entry.runId));
     this.entries.push(entry);
+  }
+
+  /** What became known of an effect stays. A Run that repeats an input takes over the entries kept with it. */
+  private rewind({ before, repeats }: Rewind, runId: string | null): void {
+    const kept = this.entries.filter(({ kind, offset }) => offset < before || kind === 'late');
+    const repeated = repeats ? kept.findLast(({ kind }) => kind === 'input')?.runId : undefined;
+    this.entries = kept.map((entry) => (entry.runId === repeated ? { ...entry, runId } : entry));
+    this.state.lastPrompt = null;
   }
 
   private replied(event: EventOf<'model_output'>): void {

@@ -9,6 +9,7 @@ import { asText, isTooDeep, JsonValue, MAX_JSON_DEPTH, type Json } from '../json
 import type { Provenance } from '../subagents/provenance.js';
 import { clip, preview, quoted } from '../text.js';
 import { Element, MAX_ELEMENTS } from '../trace/elements.js';
+import type { Rewind } from '../trace/events.js';
 import { Settlement } from './settlement.js';
 
 export const Delivery = z.enum(['queue', 'steer', 'follow_up']);
@@ -69,6 +70,7 @@ export interface Admission extends Caller {
   summary: string;
   from?: Provenance;
   attachments?: Element[];
+  rewind?: Rewind;
 }
 
 export interface SubmitOptions extends Caller {

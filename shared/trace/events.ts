@@ -52,6 +52,13 @@ export const Opened = event('opened', 'system', {
 /** The events before it are a copy of another Thread's. Their Runs are that Thread's, and none goes on here. */
 export const Forked = event('forked', 'user', { fromThreadId: z.string(), principalId: maybe(z.string()) });
 
+/**
+ * Takes the conversation from the offset `before` on out of later prompts; the log keeps it. With `repeats`, the
+ * input that carries this is the last one kept, so the model is not shown it again.
+ */
+export const Rewind = z.object({ before: z.int(), repeats: z.boolean() });
+export type Rewind = z.infer<typeof Rewind>;
+
 /** A Submission's input, on `root`, or the response to a Request, in the stream that asked. */
 export const Input = event('input', 'user', {
   payload: JsonValue,
@@ -64,6 +71,7 @@ export const Input = event('input', 'user', {
   callId: maybe(z.string()),
   principalId: maybe(z.string()),
   from: Provenance.optional(),
+  rewind: Rewind.optional(),
   subtype: Subtype.optional(),
 });
 

@@ -42,7 +42,10 @@ export async function updateSubmission(thread: LockedThread, id: string, changes
 }
 
 /** The parts of an Admission that become its `input` event. */
-export type StoredInput = Pick<Admission, Extract<keyof Admission, 'input' | 'from' | 'attachments'>>;
+export type StoredInput = Pick<
+  Admission,
+  Extract<keyof Admission, 'input' | 'from' | 'attachments' | 'rewind'>
+>;
 
 export async function readInput(db: Database, { tenant, id }: SubmissionRow): Promise<StoredInput> {
   const { body } = await db
