@@ -1,3 +1,27 @@
-import type { Route } from '../http/route.js';
+import { z } from 'zod';
+import { PerdureError } from '../../shared/errors.js';
+import { defineRoute, type Route } from '../http/route.js';
 
-export const consoleRoutes: Route[] = [];
+export const ConsoleSettings = z.object({
+  /** A workflow's page in the Temporal Web UI is at this URL, a slash, and the workflow's id. */
+  workflowsUrl: z.string().nullable(),
+});
+export type ConsoleSettings = z.infer<typeof ConsoleSettings>;
+
+function workflowsUrl({ PERDURE_TEMPORAL_UI_URL, TEMPORAL_NAMESPACE }: NodeJS.ProcessEnv): string | null {
+  const base = PERDURE_TEMPORAL_UI_URL?.trim().replace(/\/+$/, '');
+  if (!base) return null;
+  if (!/^https?:\/\/./i.test(base))
+    throw new PerdureError('invalid_config', 'PERDURE_TEMPORAL_UI_URL: Must start with http:// or https://');
+  return `${base}/namespaces/${encodeURIComponent(TEMPORAL_NAMESPACE?.trim() || 'default')}/workflows`;
+}
+
+export const consoleRoutes: Route[] = [
+  defineRoute({
+    method: 'get',
+    path: '/v1/console',
+    summary: 'Read where the Temporal Web UI shows Runs',
+    reply: ConsoleSettings,
+    handle: async () => ({ workflowsUrl: workflowsUrl(process.env) }),
+  }),
+];

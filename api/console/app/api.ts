@@ -1,4 +1,28 @@
 import { createClient } from '../../client/client.js';
+import { createTransport, type ClientOptions } from '../../client/transport.js';
+import type { ConsoleSettings } from '../../routes/console.js';
 
 // The page is at the router's root, wherever that is mounted.
-export const client = createClient({ baseUrl: new URL('.', location.href).href, retries: 1 });
+const baseUrl = new URL('.', location.href).href;
+const TOKEN = `perdure.token ${baseUrl}`;
+
+/** The token lasts as long as the tab, and is never put in a URL or a cookie. */
+export const token = {
+  get: () => sessionStorage.getItem(TOKEN),
+  set: (value: string) => sessionStorage.setItem(TOKEN, value),
+  forget: () => sessionStorage.removeItem(TOKEN),
+};
+
+const options: ClientOptions = {
+  baseUrl,
+  retries: 2,
+  fetch(url, init) {
+    const headers = new Headers(init?.headers);
+    if (token.get()) headers.set('authorization', `Bearer ${token.get()}`);
+    return fetch(url, { ...init, headers });
+  },
+};
+
+export const client = createClient(options);
+
+export const consoleSettings = () => createTransport(options)<ConsoleSettings>('/v1/console');

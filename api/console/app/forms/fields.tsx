@@ -1,0 +1,80 @@
+import type { ReactNode } from 'react';
+import { shown } from '../ui/format.js';
+import type { Field } from './schema.js';
+
+export const Labelled = ({
+  label,
+  hint,
+  children,
+}: {
+  label: string;
+  hint?: string;
+  children: ReactNode;
+}) => (
+  <label className="field">
+    <span>
+      <b>{label}</b> {hint && <small>{hint}</small>}
+    </span>
+    {children}
+  </label>
+);
+
+const HINTS: Partial<Record<Field['kind'], string>> = { lines: 'One a line.', json: 'As JSON.' };
+
+function Control({ field, required }: { field: Field; required: boolean }) {
+  const { name, schema } = field;
+  const placeholder = shown(schema.default);
+  if (field.kind === 'number')
+    return (
+      <input
+        type="number"
+        step={schema.type === 'integer' ? 1 : 'any'}
+        {...{ name, required, placeholder }}
+      />
+    );
+  if (field.kind !== 'choice')
+    return <textarea className={field.kind} rows={1} {...{ name, required, placeholder }} />;
+  return (
+    <select {...{ name, required }}>
+      <option value="">{placeholder && `Default: ${placeholder}`}</option>
+      {field.choices.map((choice) => (
+        <option key={JSON.stringify(choice)} value={JSON.stringify(choice)}>
+          {shown(choice)}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+interface Props {
+  field: Field;
+  /** For the outermost field, which has no name of its own. */
+  label?: string;
+  /** The group around it may be left blank as a whole. */
+  skippable?: boolean;
+}
+
+/** The controls of a JSON Schema. `valueOf` reads them back. */
+export function Fields({ field, label, skippable = false }: Props) {
+  const { schema, kind } = field;
+  const optional = !field.required || field.nullable;
+  const name = schema.title ?? label ?? field.key;
+  if (field.kind === 'group') {
+    const parts = field.fields.map((part) => (
+      <Fields key={part.name} field={part} skippable={skippable || optional} />
+    ));
+    if (label) return parts;
+    return (
+      <fieldset className="stack">
+        <legend>{name}</legend>
+        {parts}
+      </fieldset>
+    );
+  }
+  const hint = [optional && 'Optional.', schema.description, HINTS[kind]].filter(Boolean).join(' ');
+  return (
+    <Labelled label={name} hint={hint}>
+      <Control field={field} required={!optional && !skippable && kind !== 'lines'} />
+    </Labelled>
+  );
+}

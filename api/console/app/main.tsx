@@ -1,0 +1,12 @@
+import { createRoot } from 'react-dom/client';
+import { App } from './shell/app.js';
+import './styles/base.css';
+import './styles/controls.css';
+import './styles/layout.css';
+import './styles/transcript.css';
+import './styles/timeline.css';
+
+// The client makes idempotency keys with it, and browsers withhold it from a page served over plain HTTP.
+if (!isSecureContext) crypto.randomUUID = () => crypto.getRandomValues(new Uint32Array(5)).join('-') as never;
+
+createRoot(document.getElementById('app')!).render(<App />);

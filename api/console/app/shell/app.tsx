@@ -1,0 +1,93 @@
+import type { ReactNode } from 'react';
+import { PerdureError } from '../../../../shared/errors.js';
+import { client, token } from '../api.js';
+import { InboxPage } from '../requests/inbox-page.js';
+import { ThreadsPage } from '../threads/threads-page.js';
+import { Empty, Problem } from '../ui/notes.js';
+import { Tabs } from '../ui/tabs.js';
+import { useLoad } from '../ui/use-load.js';
+import { Boundary } from './boundary.js';
+import { usePath } from './location.js';
+import { loadSession, Session, useSession } from './session.js';
+import { SignIn } from './sign-in.js';
+import { ThemeChoice } from './theme.js';
+
+const PAGES = new Map<string, (props: { path: string[] }) => ReactNode>([
+  ['threads', ThreadsPage],
+  ['inbox', InboxPage],
+]);
+
+const MOST_COUNTED = 99;
+
+const isUnauthenticated = (error: unknown) =>
+  error instanceof PerdureError && error.code === 'unauthenticated';
+
+// Loading the page afresh leaves nothing of the last caller's data.
+function signOut() {
+  token.forget();
+  location.reload();
+}
+
+function Frame() {
+  const { me } = useSession();
+  const [page = 'threads', ...path] = usePath();
+  const inbox = useLoad('inbox', () => client.requests({ limit: MOST_COUNTED }), { poll: true });
+  // The inbox is always being polled, so it is the first to learn that a token has expired.
+  if (isUnauthenticated(inbox.error)) return <SignIn />;
+  const open = inbox.data?.requests.length ?? 0;
+  const Page = PAGES.get(page);
+  const tabs = {
+    threads: 'Threads',
+    inbox: (
+      <>
+        Inbox{' '}
+        {open > 0 && (
+          <span className="badge">
+            {open}
+            {inbox.data?.next && '+'}
+          </span>
+        )}
+      </>
+    ),
+  };
+  return (
+    <>
+      <title>{open > 0 ? `(${open}) Perdure` : 'Perdure'}</title>
+      <header className="top row">
+        <b className="row brand">
+          <img src="console/icon.svg" alt="" width={20} height={20} /> Perdure
+        </b>
+        <Tabs under={[]} tabs={tabs} current={page} label="Pages" />
+        <span className="grow" />
+        {me.authenticated && (
+          <span className="muted clipped">
+            {me.principal.id} · {me.tenant}
+          </span>
+        )}
+        {token.get() && (
+          <button className="quiet" onClick={signOut}>
+            Sign out
+          </button>
+        )}
+        <ThemeChoice />
+      </header>
+      <Boundary key={page}>{Page ? <Page path={path} /> : <Empty>There is no such page.</Empty>}</Boundary>
+    </>
+  );
+}
+
+export function App() {
+  const { data, error } = useLoad<Session>('session', async (loaded) => loaded ?? loadSession());
+  if (isUnauthenticated(error)) return <SignIn />;
+  if (!data)
+    return (
+      <main className="page">
+        <Problem error={error} />
+      </main>
+    );
+  return (
+    <Session value={data}>
+      <Frame />
+    </Session>
+  );
+}

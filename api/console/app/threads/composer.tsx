@@ -1,0 +1,80 @@
+import { useRef, type ReactNode } from 'react';
+import type { Delivery, Receipt } from '../../../../shared/submissions/submission.js';
+import type { AgentView } from '../../../routes/agents.js';
+import { client } from '../api.js';
+import { Fields } from '../forms/fields.js';
+import { fieldOf, valueOf } from '../forms/schema.js';
+import { useSession } from '../shell/session.js';
+import { Form, textIn } from '../ui/actions.js';
+
+interface Props {
+  agent: AgentView;
+  /** Without it, the form's own `threadId` field or the server names the Thread. */
+  threadId?: string;
+  /** A Run is going on, so there is a choice of delivery. */
+  busy?: boolean;
+  onAccepted?: (receipt: Receipt) => void;
+  children?: ReactNode;
+}
+
+/** Submits work, with a form made from the agent's input schema. */
+export function Composer({ agent, threadId, busy, onAccepted, children }: Props) {
+  const { models } = useSession();
+  const field = fieldOf(agent.input, ['input']);
+  // Sending the same form again after a lost reply must not submit twice.
+  const unconfirmed = useRef<{ body: string; idempotencyKey: string }>(null);
+
+  async function submit(data: FormData, form: HTMLFormElement) {
+    const input = valueOf(field, data) ?? '';
+    const how = {
+      threadId: threadId ?? textIn(data, 'threadId'),
+      delivery: textIn(data, 'delivery') as Delivery | undefined,
+      model: textIn(data, 'model'),
+    };
+    const body = JSON.stringify([input, how.threadId, how.model]);
+    if (unconfirmed.current?.body !== body)
+      unconfirmed.current = { body, idempotencyKey: crypto.randomUUID() };
+    const receipt = await client.submit(agent.id, input, {
+      ...how,
+      idempotencyKey: unconfirmed.current.idempotencyKey,
+    });
+    unconfirmed.current = null;
+    form.reset();
+    onAccepted?.(receipt);
+  }
+
+  return (
+    <Form act={submit} className={threadId && field.kind === 'text' ? 'composer inline' : 'composer stack'}>
+      {threadId && field.kind === 'text' ? (
+        <textarea
+          name={field.name}
+          rows={1}
+          required
+          aria-label="Message"
+          placeholder={`Message ${agent.id} (Ctrl-Enter)`}
+        />
+      ) : (
+        <Fields field={field} label="Input" />
+      )}
+      {children}
+      <div className="row end">
+        {models.length > 0 && (
+          <select name="model" aria-label="Model">
+            <option value="">Default model</option>
+            {models.map((model) => (
+              <option key={model}>{model}</option>
+            ))}
+          </select>
+        )}
+        {busy && (
+          <select name="delivery" aria-label="Delivery">
+            <option value="queue">Queue</option>
+            <option value="steer">Steer</option>
+            <option value="follow_up">Follow up</option>
+          </select>
+        )}
+        <button className="primary">Submit</button>
+      </div>
+    </Form>
+  );
+}

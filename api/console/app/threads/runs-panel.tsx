@@ -1,0 +1,144 @@
+import { useState } from 'react';
+import type { ChildView } from '../../../../shared/subagents/views.js';
+import type { SubmissionView } from '../../../../shared/submissions/submission.js';
+import type { ThreadEvent } from '../../../../shared/trace/events.js';
+import { hrefTo } from '../shell/location.js';
+import { useSession } from '../shell/session.js';
+import { count, counted, dollars, duration } from '../ui/format.js';
+import { Facts, Status, ThreadLink, Time } from '../ui/notes.js';
+import { usageOf } from './usage.js';
+
+const AT_FIRST = 8;
+
+export const statusOf = (submission?: SubmissionView): string =>
+  submission?.settlement?.outcome ?? submission?.status ?? 'pending';
+
+export function TemporalLink({ run }: { run: SubmissionView }) {
+  const { workflowsUrl } = useSession();
+  return (
+    workflowsUrl && (
+      <a href={`${workflowsUrl}/${encodeURIComponent(run.workflowId)}`} target="_blank" rel="noreferrer">
+        Temporal ↗
+      </a>
+    )
+  );
+}
+
+function Run({ run, number }: { run: SubmissionView; number: number }) {
+  const { acceptedAt, settledAt, settlement, threadId, submissionId } = run;
+  const cost = (settlement?.treeUsage ?? settlement?.usage)?.costMicrousd;
+  return (
+    <li>
+      <p className="row">
+        <a className="grow" href={hrefTo('threads', threadId, 'timeline', submissionId)} title={submissionId}>
+          Run {number}
+        </a>
+        {!!cost && <span className="muted">{dollars(cost)}</span>}
+        <Status of={statusOf(run)} />
+      </p>
+      <p className="row muted">
+        <span className="grow">
+          <Time at={acceptedAt} />
+          {settledAt && ` · ${duration(Date.parse(settledAt) - Date.parse(acceptedAt))}`}
+        </span>
+        <TemporalLink run={run} />
+      </p>
+    </li>
+  );
+}
+
+const Child = ({
+  child: { threadId, agent, parent, submission },
+  top,
+}: {
+  child: ChildView;
+  top: number;
+}) => (
+  <li style={{ marginLeft: (parent.depth - top) * 12 }}>
+    <p className="row">
+      <span className="grow clipped">
+        <ThreadLink id={threadId}>{agent}</ThreadLink>
+      </span>
+      <Status of={statusOf(submission)} />
+    </p>
+    <p className="row muted">
+      <span className="grow">{parent.lifetime === 'attached' ? 'Attached Child' : 'Background Worker'}</span>
+      {submission && <TemporalLink run={submission} />}
+    </p>
+  </li>
+);
+
+function inTreeOrder(descendants: ChildView[], threadId: string): ChildView[] {
+  const below = new Map<string, ChildView[]>();
+  for (const child of descendants)
+    if (!below.get(child.parent.threadId)?.push(child)) below.set(child.parent.threadId, [child]);
+  const walk = (id: string): ChildView[] =>
+    (below.get(id) ?? []).flatMap((child) => [child, ...walk(child.threadId)]);
+  return walk(threadId);
+}
+
+interface Props {
+  threadId: string;
+  submissions: SubmissionView[];
+  descendants: ChildView[];
+  events: ThreadEvent[];
+}
+
+export function RunsPanel({ threadId, submissions, descendants, events }: Props) {
+  const [most, setMost] = useState(AT_FIRST);
+  const { total, partial } = usageOf(submissions, events);
+  const more = (length: number) =>
+    length > most && (
+      <button className="quiet" onClick={() => setMost(most * 4)}>
+        Show more of {count(length)}
+      </button>
+    );
+  return (
+    <aside className="panel" aria-label="Runs and usage">
+      <section aria-label="Usage">
+        <h2>Usage</h2>
+        <Facts
+          of={{
+            Cost:
+              total('costMicrousd') || !total('turns') ? (
+                <b>{dollars(total('costMicrousd'))}</b>
+              ) : (
+                'No price set'
+              ),
+            'Prompt tokens': count(total('promptTokens')),
+            'Of them cached': total('cachedTokens') > 0 && count(total('cachedTokens')),
+            'Completion tokens': count(total('completionTokens')),
+            Turns: count(total('turns')),
+            'Tool Calls': count(total('toolCalls')),
+          }}
+        />
+        {partial && <small>Until the open Run settles, only its loaded Turns count.</small>}
+      </section>
+      <section aria-label="Runs">
+        <h2>{counted(submissions.length, 'Run')}</h2>
+        <ul>
+          {submissions
+            .slice(-most)
+            .reverse()
+            .map((run, index) => (
+              <Run key={run.submissionId} run={run} number={submissions.length - index} />
+            ))}
+        </ul>
+        {more(submissions.length)}
+      </section>
+      {descendants[0] && (
+        <section aria-label="Subagents">
+          <h2>{counted(descendants.length, 'Subagent')}</h2>
+          <ul>
+            {inTreeOrder(descendants, threadId)
+              .slice(0, most)
+              .map((child) => (
+                <Child key={child.threadId} child={child} top={descendants[0]!.parent.depth} />
+              ))}
+          </ul>
+          {more(descendants.length)}
+        </section>
+      )}
+    </aside>
+  );
+}

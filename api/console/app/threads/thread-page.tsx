@@ -1,0 +1,132 @@
+import { useMemo } from 'react';
+import type { ThreadEvent } from '../../../../shared/trace/events.js';
+import { client } from '../api.js';
+import { RequestCard } from '../requests/request-card.js';
+import { useSession } from '../shell/session.js';
+import { Timeline } from '../timeline/timeline.js';
+import { itemsOf } from '../transcript/items.js';
+import { Transcript } from '../transcript/transcript.js';
+import { useLog } from '../transcript/use-log.js';
+import { ActionButton } from '../ui/actions.js';
+import { Empty, Problem, ThreadLink, Time } from '../ui/notes.js';
+import { Tabs } from '../ui/tabs.js';
+import { useLoad } from '../ui/use-load.js';
+import { Fold, Value } from '../ui/value.js';
+import { Composer } from './composer.js';
+import { ForkButton } from './fork-button.js';
+import { RunsPanel } from './runs-panel.js';
+import { Unsettled } from './unsettled.js';
+import { useSubmissions } from './use-submissions.js';
+
+const TABS = { transcript: 'Transcript', timeline: 'Timeline', log: 'Log' };
+const REQUESTS_SHOWN = 20;
+
+const RawEvent = ({ event }: { event: ThreadEvent }) => (
+  <Fold
+    summary={
+      <>
+        <span className="muted figure offset">{event.offset}</span>
+        <code>{event.type}</code>
+        <code className="grow clipped muted">{event.stream}</code>
+        <span className="muted">
+          <Time at={event.ts} />
+        </span>
+      </>
+    }
+  >
+    <Value of={event} />
+  </Fold>
+);
+
+async function loadThread(threadId: string) {
+  const [thread, { requests }, { children }] = await Promise.all([
+    client.thread(threadId),
+    client.requests({ threadId }),
+    client.children(threadId),
+  ]);
+  return { thread, requests, descendants: children };
+}
+
+export function ThreadPage({
+  threadId,
+  tab = 'transcript',
+  runId,
+}: {
+  threadId: string;
+  tab?: string;
+  runId?: string;
+}) {
+  const { agents } = useSession();
+  const log = useLog(threadId);
+  const { events } = log;
+  const items = useMemo(() => itemsOf(events), [events]);
+  const { data: submissions = [] } = useSubmissions(threadId);
+  const { data, error } = useLoad(threadId, () => loadThread(threadId), { poll: true });
+  if (!data)
+    return (
+      <main className="page">
+        <Problem error={error} />
+      </main>
+    );
+
+  const { thread, requests, descendants } = data;
+  const agent = agents.find(({ id }) => id === thread.agent);
+  const runAt = submissions.findLastIndex((run) =>
+    runId ? run.submissionId === runId : run.status !== 'queued' && run.workflowId === run.submissionId,
+  );
+  const run = submissions[runAt];
+  return (
+    <>
+      <main className="thread">
+        <header>
+          <div className="row">
+            <h1 className="grow clipped">{thread.summary || thread.id}</h1>
+            <ForkButton threadId={threadId} />
+          </div>
+          <p className="muted clipped">
+            {thread.agent} · <code>{thread.id}</code> · opened by {thread.owner}
+            {thread.parentThreadId && (
+              <>
+                {' '}
+                · <ThreadLink id={thread.parentThreadId}>Parent Thread</ThreadLink>
+              </>
+            )}
+          </p>
+          <Tabs under={['threads', threadId]} tabs={TABS} current={tab} />
+        </header>
+        <Problem error={error ?? log.error} />
+        {tab === 'timeline' ? (
+          run ? (
+            <Timeline {...{ run, descendants }} number={runAt + 1} />
+          ) : (
+            <Empty>No Run to show.</Empty>
+          )
+        ) : tab === 'log' ? (
+          <div className="scroller log">
+            {events.toReversed().map((event) => (
+              <RawEvent key={event.offset} event={event} />
+            ))}
+            {events[0] && events[0].offset > 1 && (
+              <div className="row pager">
+                <ActionButton act={log.loadEarlier}>Load earlier</ActionButton>
+              </div>
+            )}
+          </div>
+        ) : (
+          <Transcript {...{ threadId, log, items }}>
+            {requests.slice(0, REQUESTS_SHOWN).map((request) => (
+              <RequestCard key={request.id} request={request} seenFrom={threadId} />
+            ))}
+          </Transcript>
+        )}
+        <footer>
+          <Unsettled {...{ submissions, items, requests }} />
+          {agent && !thread.parentThreadId && (
+            <Composer {...{ agent, threadId }} busy={thread.activeSubmissionId !== null} />
+          )}
+        </footer>
+      </main>
+      <RunsPanel {...{ threadId, submissions, descendants, events }} />
+    </>
+  );
+}

@@ -1,0 +1,130 @@
+import { useEffect, useRef, useState, type KeyboardEvent } from 'react';
+import type { ThreadView } from '../../../../store/threads/list-threads.js';
+import { client } from '../api.js';
+import { AgentChoice } from '../forms/agent-choice.js';
+import { Labelled } from '../forms/fields.js';
+import { goTo, hrefTo } from '../shell/location.js';
+import { useSession } from '../shell/session.js';
+import { Status, Time } from '../ui/notes.js';
+import { Paged } from '../ui/paged.js';
+import { Composer } from './composer.js';
+import { ThreadPage } from './thread-page.js';
+
+const TYPING_MS = 200;
+
+function ThreadRow({ thread, current }: { thread: ThreadView; current?: string }) {
+  const status = thread.outcome ?? thread.status;
+  return (
+    <a href={hrefTo('threads', thread.id)} aria-current={thread.id === current ? 'page' : undefined}>
+      <span className="clipped">{thread.summary || thread.id}</span>
+      <span className="row muted">
+        <span className="grow clipped">
+          {thread.parentThreadId && '↳ '}
+          {thread.agent} · <Time at={thread.updatedAt} />
+        </span>
+        {status && <Status of={status} />}
+      </span>
+    </a>
+  );
+}
+
+/** The arrow keys move between the search box and the Threads. */
+function moveFocus(event: KeyboardEvent<HTMLElement>) {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  const stops = [...event.currentTarget.querySelectorAll<HTMLElement>('input, .thread-list a')];
+  const at = stops.indexOf(event.target as HTMLElement);
+  if (!step || at < 0) return;
+  event.preventDefault();
+  stops[at + step]?.focus();
+}
+
+function ThreadList({ current }: { current?: string }) {
+  const { agents } = useSession();
+  const search = useRef<HTMLInputElement>(null);
+  const [[typed, type], [q, setQ], [agent, setAgent]] = [useState(''), useState(''), useState('')];
+  useEffect(() => {
+    const timer = setTimeout(() => setQ(typed.trim()), TYPING_MS);
+    return () => clearTimeout(timer);
+  }, [typed]);
+  useEffect(() => {
+    function focusOnSlash(event: globalThis.KeyboardEvent) {
+      if (event.key !== '/' || (event.target as Element).closest('input, textarea, select, dialog')) return;
+      event.preventDefault();
+      search.current?.focus();
+    }
+    addEventListener('keydown', focusOnSlash);
+    return () => removeEventListener('keydown', focusOnSlash);
+  }, []);
+
+  return (
+    <nav className="sidebar" aria-label="Threads" onKeyDown={moveFocus}>
+      <header className="stack">
+        <input
+          ref={search}
+          type="search"
+          aria-label="Search Threads"
+          placeholder="Search Threads ( / )"
+          onChange={({ target }) => type(target.value)}
+        />
+        <div className="row">
+          <select
+            className="grow"
+            aria-label="Filter by agent"
+            onChange={({ target }) => setAgent(target.value)}
+          >
+            <option value="">All agents</option>
+            {agents.map(({ id }) => (
+              <option key={id}>{id}</option>
+            ))}
+          </select>
+          <a className="button" href={hrefTo('threads')}>
+            New Thread
+          </a>
+        </div>
+      </header>
+      <div className="thread-list">
+        <Paged
+          id={`${agent} ${q}`}
+          load={async (after?: string) => {
+            // Subagents' Threads are reached from their parents, unless they are looked for.
+            const { threads, next } = await client.threads({
+              q,
+              agent,
+              after,
+              limit: 30,
+              roots: !q && !agent,
+            });
+            return { rows: threads, next };
+          }}
+          empty={q || agent ? 'No Thread matches.' : 'No Threads yet.'}
+        >
+          {(threads) => threads.map((thread) => <ThreadRow key={thread.id} {...{ thread, current }} />)}
+        </Paged>
+      </div>
+    </nav>
+  );
+}
+
+const NewThread = () => (
+  <main className="page narrow stack">
+    <h1>New Thread</h1>
+    <div className="card stack">
+      <AgentChoice>
+        {(agent) => (
+          <Composer agent={agent} onAccepted={({ threadId }) => goTo('threads', threadId)}>
+            <Labelled label="Thread id" hint="Optional.">
+              <input name="threadId" />
+            </Labelled>
+          </Composer>
+        )}
+      </AgentChoice>
+    </div>
+  </main>
+);
+
+export const ThreadsPage = ({ path: [threadId, tab, runId] }: { path: string[] }) => (
+  <div className={threadId ? 'columns has-thread' : 'columns'}>
+    <ThreadList current={threadId} />
+    {threadId ? <ThreadPage key={threadId} {...{ threadId, tab, runId }} /> : <NewThread />}
+  </div>
+);

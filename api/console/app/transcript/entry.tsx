@@ -1,0 +1,132 @@
+import type { Settlement } from '../../../../shared/submissions/settlement.js';
+import type { EventOf, ThreadEvent } from '../../../../shared/trace/events.js';
+import { ForkButton } from '../threads/fork-button.js';
+import { count, counted, dollars, duration, words } from '../ui/format.js';
+import { Status, ThreadLink, Time } from '../ui/notes.js';
+import { Fold, Value } from '../ui/value.js';
+import { CallRow, Elements } from './call.js';
+import { CitedText } from './citations.js';
+import type { Item } from './items.js';
+import { PromptButton } from './prompt.js';
+
+type Of<Tag extends ThreadEvent['type']> = { event: EventOf<Tag>; threadId: string };
+
+const Input = ({ event, threadId }: Of<'input'>) => (
+  <article className="entry input">
+    <header className="row">
+      <b>
+        {event.from ? (
+          <ThreadLink id={event.from.threadId}>{event.from.agent}</ThreadLink>
+        ) : (
+          (event.principalId ?? 'User')
+        )}
+      </b>
+      <span className="grow muted">
+        {event.from?.kind} {event.submissionId !== event.runId && 'joined the Run ·'} <Time at={event.ts} />
+      </span>
+      {event.stream === 'root' && <ForkButton threadId={threadId} before={event.offset} />}
+    </header>
+    <Value of={event.payload} plain />
+    {event.elements.length > 0 && <Elements of={event.elements} />}
+  </article>
+);
+
+function Reply({ event, calls, threadId }: Of<'model_output'> & Pick<Item, 'calls'>) {
+  const { turn, model, usage, costMicrousd, durationMs, offset, content, markers, reasoning, layout } = event;
+  const tokens = usage && counted(usage.totalTokens, 'token');
+  const facts = [model, duration(durationMs), tokens, costMicrousd && dollars(costMicrousd)].filter(Boolean);
+  const byProvider = layout?.filter(({ type }) => type.startsWith('provider_')) ?? [];
+  return (
+    <article className="entry reply">
+      <header className="row">
+        <b>Turn {turn}</b>
+        <span className="grow clipped muted">{facts.join(' · ')}</span>
+        <PromptButton {...{ threadId, offset }} />
+        <ForkButton threadId={threadId} before={offset} />
+      </header>
+      {reasoning && (
+        <Fold summary="Reasoning">
+          <Value of={reasoning} plain />
+        </Fold>
+      )}
+      {byProvider.length > 0 && (
+        <Fold summary="Tools that the provider ran">
+          <Value of={byProvider} />
+        </Fold>
+      )}
+      {content && <CitedText text={content} {...{ markers, threadId, offset }} />}
+      {calls.length > 0 && (
+        <ul className="calls">
+          {calls.map((call) => (
+            <CallRow key={call.id} call={call} />
+          ))}
+        </ul>
+      )}
+    </article>
+  );
+}
+
+const Settled = ({
+  outcome,
+  usage,
+  treeUsage = usage,
+  failure,
+  exhausted,
+  finishReason,
+  output,
+}: Settlement) => (
+  <div className="entry">
+    <p className="row rule muted">
+      <Status of={outcome} />
+      {counted(treeUsage.turns, 'Turn')} · {count(treeUsage.totalTokens)} tokens
+      {treeUsage.costMicrousd > 0 && ` · ${dollars(treeUsage.costMicrousd)}`}
+      {exhausted && ` · reached its limit on ${exhausted}`}
+      {finishReason === 'length' && ' · cut short'}
+    </p>
+    {failure && (
+      <p className="problem">
+        <code>{failure.code}</code> {failure.message}
+      </p>
+    )}
+    {output != null && (typeof output !== 'string' || finishReason === 'completion-tool') && (
+      <Fold summary="Output">
+        <Value of={output} />
+      </Fold>
+    )}
+  </div>
+);
+
+function remarkOn(event: ThreadEvent): string {
+  if (event.type === 'failure') return `The model call failed: ${event.error}`;
+  if (event.type === 'notice') return `Told the model: ${event.text}`;
+  if (event.type === 'compaction') return 'Earlier Turns were summarized';
+  if (event.type === 'rollover') return 'A fresh Context Window began';
+  if (event.type === 'pruned') return `${counted(event.callIds.length, 'earlier result')} pruned`;
+  return words(event.type);
+}
+
+export function Entry({ item: { event, calls }, threadId }: { item: Item; threadId: string }) {
+  if (['opened', 'configured', 'tools_selected'].includes(event.type)) return null;
+  if (event.type === 'input') return <Input {...{ event, threadId }} />;
+  if (event.type === 'model_output') return <Reply {...{ event, calls, threadId }} />;
+  if ('settlement' in event && event.settlement)
+    return event.settlement.joinedTo ? null : <Settled {...event.settlement} />;
+  if (event.type === 'forked')
+    return (
+      <p className="entry row rule muted">
+        Forked from <ThreadLink id={event.fromThreadId} />
+      </p>
+    );
+  return (
+    <Fold className="entry fold" summary={<span className="clipped">{remarkOn(event)}</span>}>
+      {event.type === 'compaction' ? (
+        <>
+          <CitedText text={event.summary} markers={event.markers} threadId={threadId} offset={event.offset} />
+          <PromptButton threadId={threadId} offset={event.offset} />
+        </>
+      ) : (
+        <Value of={event} />
+      )}
+    </Fold>
+  );
+}

@@ -1,0 +1,119 @@
+import { useEffect, useState, useSyncExternalStore } from 'react';
+import { EMPTY_DRAFT, type DraftContent } from '../../../../shared/live/draft.js';
+import type { LivePart } from '../../../../shared/live/live-part.js';
+import type { ThreadEvent } from '../../../../shared/trace/events.js';
+import { client } from '../api.js';
+import { reloadAll, useVisible } from '../ui/use-load.js';
+
+/** How many events a page starts with, and adds when asked for earlier ones. */
+const WINDOW = 400;
+const PAINT_MS = 60;
+const RELOAD_MS = 400;
+
+/** After these, a status, a Request or a child may have changed. */
+const CHANGES_STATE = [
+  'input',
+  'request',
+  'effect_intent',
+  'tool_output',
+  'finished',
+  'cancelled',
+  'failure',
+];
+
+export interface Log {
+  /** The end of the log, with no gaps. */
+  events: ThreadEvent[];
+  draft: DraftContent;
+  error?: unknown;
+}
+
+/** The events through `end`, back to a reply at least, so that no window holds only the tail of a call. */
+async function readBack(threadId: string, end: number): Promise<ThreadEvent[]> {
+  let events: ThreadEvent[] = [];
+  while (end > 0 && !events.some(({ type }) => type === 'model_output')) {
+    const after = Math.max(0, end - WINDOW);
+    events = [...(await client.events(threadId, { after, limit: end - after })).events, ...events];
+    end = after;
+  }
+  return events;
+}
+
+function throttled(ms: number, act: () => void) {
+  let timer: number | undefined;
+  return () => void (timer ??= window.setTimeout(() => ((timer = undefined), act()), ms));
+}
+
+function openLog(threadId: string) {
+  let log: Log = { events: [], draft: EMPTY_DRAFT };
+  let painted = log;
+  let [after, wanted]: [number | string | undefined, number] = [undefined, WINDOW];
+  let notify = () => {};
+  const paint = throttled(PAINT_MS, () => ((painted = log), notify()));
+  const reloadSoon = throttled(RELOAD_MS, reloadAll);
+  const update = (change: Partial<Log>) => ((log = { ...log, ...change }), paint());
+
+  // A page that is left open on a busy Thread lets go of old events, from a reply on.
+  function trimmed(events: ThreadEvent[]): ThreadEvent[] {
+    if (events.length < wanted + 2 * WINDOW) return events;
+    const from = events.findLastIndex(
+      ({ type }, at) => type === 'model_output' && at <= events.length - wanted,
+    );
+    return events.slice(Math.max(0, from));
+  }
+
+  function take(part: LivePart) {
+    const { draft, events } = log;
+    if (part.type === 'retract') return update({ draft: EMPTY_DRAFT });
+    if (part.type === 'citation')
+      return update({ draft: { ...draft, citations: [...draft.citations, part] } });
+    if (part.type !== 'event')
+      return update({ draft: { ...draft, [part.type]: draft[part.type] + part.text } });
+    const { event } = part;
+    update({
+      events: trimmed([...events, event]),
+      draft: event.type === 'model_output' ? EMPTY_DRAFT : draft,
+    });
+    if (CHANGES_STATE.includes(event.type)) reloadSoon();
+  }
+
+  async function follow(signal: AbortSignal) {
+    if (after === undefined) {
+      const { lastOffset } = await client.thread(threadId);
+      const events = await readBack(threadId, lastOffset);
+      if (signal.aborted) return;
+      after = lastOffset;
+      update({ events });
+    }
+    update({ error: undefined });
+    for await (const part of client.streamThread(threadId, { after, signal })) {
+      after = part.id;
+      take(part);
+    }
+  }
+
+  return {
+    subscribe: (listener: () => void) => ((notify = listener), () => {}),
+    snapshot: () => painted,
+    follow: (signal: AbortSignal) => follow(signal).catch((error: unknown) => update({ error })),
+    loadEarlier: async () => {
+      const first = log.events[0]?.offset ?? 1;
+      wanted = log.events.length + WINDOW;
+      const earlier = await readBack(threadId, first - 1);
+      if (log.events[0]?.offset === first) update({ events: [...earlier, ...log.events] });
+    },
+  };
+}
+
+/** The end of a Thread's log, live. Mount it under a key, as it keeps its first `threadId`. */
+export function useLog(threadId: string) {
+  const [{ subscribe, snapshot, follow, loadEarlier }] = useState(() => openLog(threadId));
+  // A browser allows a host six connections, so a tab that is not showing gives its own up.
+  const visible = useVisible();
+  useEffect(() => {
+    const leaving = new AbortController();
+    if (visible) void follow(leaving.signal);
+    return () => leaving.abort();
+  }, [visible, follow]);
+  return { ...useSyncExternalStore(subscribe, snapshot), loadEarlier };
+}

@@ -1,0 +1,91 @@
+import { useState, type KeyboardEvent, type ReactNode } from 'react';
+import { DialogButton } from './dialog.js';
+import { Problem } from './notes.js';
+import { reloadAll } from './use-load.js';
+
+/** Does something that changes data: it shows that it is busy, keeps a refusal, and reloads the page's data. */
+function useAction() {
+  const [state, setState] = useState<{ busy?: boolean; error?: unknown }>({});
+  async function run(act: () => unknown) {
+    setState({ busy: true });
+    try {
+      await act();
+      setState({});
+    } catch (error) {
+      setState({ error });
+    }
+    reloadAll();
+  }
+  return { ...state, start: (act: () => unknown) => void (state.busy || run(act)) };
+}
+
+export function ActionButton({ act, children }: { act: () => unknown; children: ReactNode }) {
+  const { busy, error, start } = useAction();
+  return (
+    <>
+      <button type="button" aria-disabled={busy} onClick={() => start(act)}>
+        {children}
+      </button>
+      <Problem error={error} />
+    </>
+  );
+}
+
+interface FormProps {
+  /** If it throws, the form shows why and keeps what was typed. */
+  act: (data: FormData, form: HTMLFormElement) => unknown;
+  className?: string;
+  children: ReactNode;
+}
+
+/** Ctrl-Enter submits, unless there is a choice of buttons to make. */
+function submitOnCtrlEnter({ key, ctrlKey, metaKey, currentTarget: form }: KeyboardEvent<HTMLFormElement>) {
+  if (key === 'Enter' && (ctrlKey || metaKey) && !form.querySelector('button[name]')) form.requestSubmit();
+}
+
+export function Form({ act, className = 'stack', children }: FormProps) {
+  const { busy, error, start } = useAction();
+  return (
+    <form
+      className={className}
+      aria-busy={busy}
+      onKeyDown={submitOnCtrlEnter}
+      onSubmit={(event) => {
+        event.preventDefault();
+        event.stopPropagation();
+        const form = event.currentTarget;
+        start(() => act(new FormData(form, event.nativeEvent.submitter), form));
+      }}
+    >
+      {children}
+      <Problem error={error} />
+    </form>
+  );
+}
+
+interface ConfirmProps {
+  label: string;
+  title: string;
+  className?: string;
+  act: () => unknown;
+  /** What will happen. */
+  children: ReactNode;
+}
+
+/** A button for what cannot be undone. It asks first. */
+export const ConfirmButton = ({ label, title, className = 'danger', act, children }: ConfirmProps) => (
+  <DialogButton {...{ label, title, className }}>
+    {(close) => (
+      <Form act={async () => void (await act(), close())}>
+        <p>{children}</p>
+        <div className="row end">
+          <button className="primary">{label}</button>
+        </div>
+      </Form>
+    )}
+  </DialogButton>
+);
+
+/** A text field of a submitted form, trimmed. Blank counts as not given. */
+export const textIn = (data: FormData, name: string): string | undefined =>
+  (data.get(name) as string | null)?.trim() || undefined;

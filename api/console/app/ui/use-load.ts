@@ -1,0 +1,63 @@
+import { useEffect, useEffectEvent, useState, useSyncExternalStore } from 'react';
+
+export const POLL_MS = 4000;
+
+const changes = new EventTarget();
+
+/** Makes everything on the page load again. */
+export const reloadAll = (): void => void changes.dispatchEvent(new Event('change'));
+
+function onVisibilityChange(notify: () => void) {
+  document.addEventListener('visibilitychange', notify);
+  return () => document.removeEventListener('visibilitychange', notify);
+}
+
+export const useVisible = (): boolean => useSyncExternalStore(onVisibilityChange, () => !document.hidden);
+
+export interface Loaded<Data> {
+  data?: Data;
+  error?: unknown;
+}
+
+/**
+ * Loads when `key` changes, after `reloadAll`, and with `poll` every few seconds while the tab shows. One load
+ * is in flight at a time, and a failed one leaves the data of the one before.
+ */
+export function useLoad<Data>(
+  key: string,
+  load: (previous?: Data) => Promise<Data>,
+  { poll = false } = {},
+): Loaded<Data> {
+  const [state, setState] = useState<Loaded<Data> & { key: string }>();
+  const current: Loaded<Data> = state?.key === key ? state : {};
+  const loadNext = useEffectEvent(() => load(current.data));
+  const polling = useVisible() && poll;
+
+  useEffect(() => {
+    let [stopped, loading, stale] = [false, false, false];
+    async function run() {
+      stale = loading;
+      if (loading) return;
+      loading = true;
+      const next = await loadNext().then(
+        (data) => ({ data }),
+        (error: unknown) => ({ error }),
+      );
+      loading = false;
+      if (stopped) return;
+      setState((before) => ({ key, data: before?.key === key ? before.data : undefined, ...next }));
+      if (stale) void run();
+    }
+    const reload = () => void run();
+    const timer = polling ? setInterval(reload, POLL_MS) : undefined;
+    changes.addEventListener('change', reload);
+    reload();
+    return () => {
+      stopped = true;
+      clearInterval(timer);
+      changes.removeEventListener('change', reload);
+    };
+  }, [key, polling]);
+
+  return current;
+}
