@@ -1,1 +1,1 @@
-export {};
+export { remember } from './remember-workflow.js';

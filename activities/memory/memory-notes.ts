@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { sha256 } from '../../shared/hash.js';
+import type { Memory } from '../../shared/memory/memory.js';
+import { defineTool, type RunContext, type Tool } from '../../shared/tools/tool.js';
+import { defineToolkit, type Toolkit } from '../../shared/tools/toolkit.js';
+import { openMemory } from './memory-tools.js';
+
+const MAX_NOTES = 16_000;
+
+export interface MemoryNotesOptions {
+  /** The id of the document that holds the notes. Default: one for each Thread. */
+  document?: (ctx: RunContext) => string;
+}
+
+// A Thread's id may be as long as a document's, and must not outlive the Thread's erasure.
+const forThread = ({ threadId }: RunContext) => `notes_${sha256(threadId).slice(0, 24)}`;
+
+/** `read_notes` and `write_notes`: working notes in a Memory document, which outlast any Context Window. */
+export function memoryNotes(
+  memory: Memory,
+  { document = forThread }: MemoryNotesOptions = {},
+): Toolkit<Tool> {
+  const read = defineTool({
+    name: 'read_notes',
+    description:
+      'Read your working notes. Do so when you start, and whenever earlier messages have left your view.',
+    input: z.object({}),
+    execution: 'readonly',
+    run: (_input, ctx) =>
+      openMemory(memory, ctx)
+        .read(document(ctx))
+        .then(
+          ({ revision, text }) => ({ revision, text }),
+          (error: Error & { code?: string }) => {
+            if (error.code !== 'not_found') throw error;
+            return { revision: 0, text: '' };
+          },
+        ),
+  });
+  const write = defineTool({
+    name: 'write_notes',
+    description: 'Replace your working notes. They are kept when your context window is cleared.',
+    input: z.object({
+      text: z.string().max(MAX_NOTES),
+      revision: z
+        .int()
+        .min(0)
+        .describe('The revision that you last read or wrote, or 0 if there are no notes yet.'),
+    }),
+    execution: 'idempotent',
+    async run({ text, revision: expectedRevision }, ctx) {
+      const { revision } = await openMemory(memory, ctx).write(
+        { id: document(ctx), text, expectedRevision },
+        ctx,
+      );
+      return { revision };
+    },
+  });
+  return defineToolkit<Tool>({ name: 'notes', tools: [read, write] });
+}

@@ -1,0 +1,14 @@
+import { continueAsNew, proxyActivities, workflowInfo } from '@temporalio/workflow';
+import { NEXT_STEP, type RememberingActivities, type RememberingRef } from '../../shared/memory/protocol.js';
+import type { RememberingStatus } from '../../shared/memory/remembering.js';
+import { turnOptions } from '../runs/activity-options.js';
+
+/** Takes one Remembering intent to its end. The source, the proposal and the write stay in the store. */
+export async function remember(ref: RememberingRef): Promise<RememberingStatus> {
+  let status: RememberingStatus = 'queued';
+  for (let step; (step = NEXT_STEP[status]);) {
+    if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof remember>(ref);
+    status = await proxyActivities<RememberingActivities>(turnOptions(step)).advanceRemembering(ref);
+  }
+  return status;
+}
