@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import type Sqlite from 'better-sqlite3';
 import { CamelCasePlugin, Kysely } from 'kysely';
 import { PerdureError } from '../../shared/errors.js';
 import { postgresDialect } from './postgres.js';
@@ -24,7 +25,13 @@ export function describeDatabase(url: string): string {
 const sqlitePath = (url: string) =>
   url.startsWith('file:///') ? fileURLToPath(url) : url.replace(/^file:(\/\/)?/, '');
 
+/** The connection under each SQLite database, for loading extensions. */
+export const sqliteFiles = new WeakMap<Database, Sqlite.Database>();
+
 export async function connect(url: string): Promise<Database> {
   const dialect = await (engineOf(url) === 'sqlite' ? sqliteDialect(sqlitePath(url)) : postgresDialect(url));
-  return new Kysely<Tables>({ dialect, plugins: [new CamelCasePlugin({ maintainNestedObjectKeys: true })] });
+  const plugins = [new CamelCasePlugin({ maintainNestedObjectKeys: true })];
+  const db = new Kysely<Tables>({ dialect, plugins });
+  if ('file' in dialect) sqliteFiles.set(db, dialect.file as Sqlite.Database);
+  return db;
 }

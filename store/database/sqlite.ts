@@ -28,7 +28,7 @@ class ImmediateDriver extends SqliteDriver {
   }
 }
 
-export async function sqliteDialect(path: string): Promise<Dialect> {
+export async function sqliteDialect(path: string): Promise<Dialect & { file: Sqlite.Database }> {
   if (path !== ':memory:') mkdirSync(dirname(path), { recursive: true });
   const file = new Sqlite(path, { timeout: 100 });
   await whenUnlocked(() => file.pragma('journal_mode = WAL'));
@@ -40,5 +40,5 @@ export async function sqliteDialect(path: string): Promise<Dialect> {
   const config = {
     database: { prepare: (sql: string) => statements.memo(sql), close: () => void file.close() },
   };
-  return Object.assign(new SqliteDialect(config), { createDriver: () => new ImmediateDriver(config) });
+  return Object.assign(new SqliteDialect(config), { file, createDriver: () => new ImmediateDriver(config) });
 }
