@@ -26,7 +26,7 @@ const READY = /Worker ready|API listening/;
  */
 export async function startCluster(
   config,
-  { workers = 1, env = {}, databaseUrl, address, payloadCodecs, temporal } = {} as any,
+  { workers = 1, apis = 1, env = {}, databaseUrl, address, payloadCodecs, temporal } = {} as any,
 ) {
   const folder = mkdtempSync(join(tmpdir(), 'perdure-cluster-'));
   const file = (name) => join(folder, name);
@@ -73,13 +73,15 @@ export async function startCluster(
   }
   const killAll = () => Promise.all(members.map((each) => each.kill()));
 
-  const [api, ...started] = await Promise.all([
-    addApi(),
-    ...Array.from({ length: workers }, () => addWorker()),
+  const several = (length, add) => Promise.all<any>(Array.from({ length }, () => add()));
+  const [startedApis, started] = await Promise.all([
+    several(apis, addApi),
+    several(workers, addWorker),
   ]).catch(async (error) => {
     await killAll();
     throw error;
   });
+  const [api] = startedApis;
   // The test's own view of the store and of Temporal. It runs nothing.
   const backend = await openDeployment(
     { agents: [defineAgent({ id: 'observer', instructions: 'None.' })], temporal: { payloadCodecs } },
@@ -117,6 +119,7 @@ export async function startCluster(
     // Patient enough to outlast the API's restart on a busy machine.
     client: createClient({ baseUrl: api.url, retries: 15 }),
     api,
+    apis: startedApis,
     worker: started[0],
     workers: started,
     addApi,
@@ -127,7 +130,9 @@ export async function startCluster(
     folder,
     /** The warnings and errors of every process so far, the dead included. */
     logs: () =>
-      outputs.flatMap(({ stderr }) => stderr.match(/^(?!.*(scripted model|"level":"info")).+$/gm) ?? []).join('\n'),
+      outputs
+        .flatMap(({ stderr }) => stderr.match(/^(?!.*(scripted model|"level":"info")).+$/gm) ?? [])
+        .join('\n'),
     databaseUrl: database.url,
     outside: outsideIn(folder),
     workflow: ({ submissionId }) => backend.temporal.client.workflow.getHandle(submissionId),

@@ -3,9 +3,11 @@ import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-export function outsideIn(folder) {
-  const ledger = () => join(folder, 'effects');
-  const latch = (name) => join(folder, `latch-${encodeURIComponent(name)}`);
+/** Default: the folder of the cluster that this process belongs to. */
+export function outsideIn(given?) {
+  const folder = () => given ?? process.env.PERDURE_TEST_FOLDER;
+  const ledger = () => join(folder(), 'effects');
+  const latch = (name) => join(folder(), `latch-${encodeURIComponent(name)}`);
   const effects = (): string[] =>
     existsSync(ledger()) ? readFileSync(ledger(), 'utf8').split('\n').slice(0, -1) : [];
   return {
@@ -23,4 +25,4 @@ export function outsideIn(folder) {
 }
 
 /** In a cluster's worker or API. The test has the same object as `cluster.outside`. */
-export const outside = outsideIn(process.env.PERDURE_TEST_FOLDER);
+export const outside = outsideIn();

@@ -32,7 +32,7 @@ export async function startPostgres() {
   if (user) chownSync(folder, user.uid, user.gid);
   const env = { PATH: process.env.PATH, PGDATA: join(folder, 'data') };
   const run = (program, ...args) =>
-    promisify(execFile)(join(bin, program), args, { ...user, env, cwd: folder });
+    promisify(execFile)(join(bin, program), args, { ...user, env, cwd: folder, maxBuffer: Infinity });
 
   const port = await freePort();
   const urlOf = (database) => `postgres://perdure@127.0.0.1:${port}/${database}`;
@@ -53,10 +53,15 @@ export async function startPostgres() {
       await client.query(`CREATE DATABASE ${name}`).finally(() => client.end());
       return urlOf(name);
     },
+    /** A database as plain SQL, which any client can run. */
+    async dump(url) {
+      const { stdout } = await run('pg_dump', '--no-owner', '--inserts', url);
+      return stdout.replace(/^\\(un)?restrict .*$/gm, '');
+    },
     /** Drops every connection and comes back on the same port. `immediate` is a crash, with WAL recovery. */
-    async restart({ mode = 'immediate' } = {}) {
+    async restart({ mode = 'immediate', meanwhile = async () => {} } = {}) {
       await halt(mode);
-      await start();
+      await meanwhile().finally(start);
     },
     async stop() {
       await halt('immediate');

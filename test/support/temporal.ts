@@ -8,7 +8,7 @@ import { LOOPBACK, SERVER_SETTINGS } from '../../workers/dev-server/settings.js'
 import { findTemporalCli } from '../../workers/dev-server/temporal-cli.js';
 
 /** The in-memory server that a test run shares. A test that restarts Temporal uses `startOwnTemporal`. */
-export async function startTemporal() {
+export async function startTemporal(extraArgs = []) {
   const path = await findTemporalCli({ onProgress: console.error });
   return TestWorkflowEnvironment.createLocal({
     server: {
@@ -16,7 +16,7 @@ export async function startTemporal() {
       ip: LOOPBACK,
       startupTimeout: '60s',
       log: { format: 'text', level: 'never' },
-      extraArgs: SERVER_SETTINGS,
+      extraArgs: [...SERVER_SETTINGS, ...extraArgs],
     },
   });
 }

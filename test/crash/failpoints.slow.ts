@@ -1,0 +1,69 @@
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { RUN_COMMITS, SUBAGENT_COMMITS } from '../../store/commits.js';
+import { startCluster } from '../support/crash.js';
+import { startPostgres } from '../support/postgres.js';
+import { newDatabase } from '../support/stack.js';
+import { RUN_SCENARIOS } from './run-scenarios.js';
+import { PUPPETS, sceneOn, untilQuiet } from './scene.js';
+import { SUBAGENT_SCENARIOS } from './subagent-scenarios.js';
+
+const SCENARIOS = [...RUN_SCENARIOS, ...SUBAGENT_SCENARIOS];
+
+test('every commit of a Run or a Subagent has a scenario', () => {
+  const covered = new Set(SCENARIOS.map(({ commit }) => commit));
+  expect([...RUN_COMMITS, ...SUBAGENT_COMMITS].filter((commit) => !covered.has(commit))).toEqual([]);
+});
+
+describe.each(['SQLite', 'PostgreSQL'])('on %s', (store) => {
+  // A cluster serves one case at a time, and the process that replaces a victim is the next case's.
+  const idle = [];
+  const files = [];
+  let postgres;
+
+  beforeAll(async () => {
+    if (store === 'PostgreSQL') postgres = await startPostgres();
+    // One first, or each of their workers would bundle the workflows.
+    idle.push(await newCluster());
+  });
+  afterAll(async () => {
+    try {
+      await Promise.all(idle.map((cluster) => cluster.stop({ check: false })));
+    } finally {
+      await postgres?.stop();
+      for (const file of files) file.remove();
+    }
+  });
+
+  async function newCluster() {
+    if (postgres) return startCluster(PUPPETS, { databaseUrl: await postgres.createDatabase() });
+    const file = await newDatabase('');
+    files.push(file);
+    return startCluster(PUPPETS, { databaseUrl: file.url });
+  }
+
+  for (const { commit, of, nth, outcome, run } of SCENARIOS) {
+    for (const phase of ['before', 'after']) {
+      const title = `killed ${phase} ${commit}${of ? ` of ${of}` : ''}: ${outcome[phase] ?? outcome}`;
+      test.concurrent(title, async () => {
+        const cluster = idle.pop() ?? (await newCluster());
+        let crashes = 0;
+        const crash = async (act) => {
+          const [, result] = await Promise.all([cluster.crashAt({ commit, phase, nth }), act()]);
+          crashes++;
+          return result;
+        };
+        try {
+          await run({ ...sceneOn(cluster), phase, crash });
+          expect(crashes).toBe(1);
+          await untilQuiet(cluster);
+          await cluster.check();
+          idle.push(cluster);
+        } catch (error) {
+          console.error(`${title}\n${cluster.logs()}`);
+          await cluster.stop({ check: false });
+          throw error;
+        }
+      });
+    }
+  }
+});

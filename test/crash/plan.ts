@@ -1,0 +1,35 @@
+import { ModelError, scriptedModel } from 'perdure/testing';
+import { outside } from '../support/outside.js';
+
+const MARK = 'Plan: ';
+
+/** An input that tells the puppet model what to reply, Turn by Turn. After the last, it repeats its results. */
+export const plan = (...replies) => MARK + JSON.stringify(replies);
+/** One reply that calls tools: `calls(['pay', { tag }], ...)`. */
+export const calls = (...list) => ({ toolCalls: list.map(([name, input]) => ({ name, input })) });
+/** A plan of one call. */
+export const doing = (tool, input) => plan(calls([tool, input]));
+
+/**
+ * Follows the latest plan in the conversation. A reply may also have `failOnce: tag`, to fail the first time
+ * it is asked for, or `until: latch`, to hang.
+ */
+export const puppet = scriptedModel(async ({ messages, input, signal }) => {
+  if (/^(Report|Update) from/.test(input)) return 'Noted.';
+  const at = messages.findLastIndex(({ role, text }) => role === 'user' && text.includes(MARK));
+  if (at < 0) return 'No plan.';
+  const replies = JSON.parse(messages[at].text.slice(messages[at].text.indexOf(MARK) + MARK.length));
+  const next = replies[messages.slice(at).filter(({ role }) => role === 'assistant').length];
+  if (typeof next !== 'object') return next ?? messages.at(-1).text;
+
+  const { failOnce, until, ...reply } = next;
+  if (failOnce && outside.count(`model ${failOnce}`) === 0) {
+    outside.effect(`model ${failOnce}`);
+    throw new ModelError('transient', 'Overloaded');
+  }
+  if (until) {
+    outside.effect(`model ${until}`);
+    await outside.until(until, signal);
+  }
+  return reply;
+});

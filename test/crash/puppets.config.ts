@@ -1,0 +1,53 @@
+import { defineAgent, defineConfig, definePeer, defineSubagent, defineToolkit, defineWorker } from 'perdure';
+import { z } from 'zod';
+import { outside } from '../support/outside.js';
+import { puppet } from './plan.js';
+import { lateTool, tools } from './tools.js';
+
+// JSON that is merged into every agent, so that the same crashes can be run under another agent option.
+const common = JSON.parse(process.env.PERDURE_TEST_AGENT_OPTIONS ?? '{}');
+
+const agent = (id, options = {} as any) =>
+  defineAgent({
+    ...{ id, instructions: 'Follow the plan.', tools },
+    ...{ ...common, ...options, policy: { ...common.policy, ...options.policy } },
+  });
+
+const helper = agent('helper', { update: z.string() });
+const description = 'Hands over a plan.';
+
+function fussyReport({ workerId }) {
+  if (!outside.isReleased(workerId)) throw new Error('Not yet');
+  return 'Report from a fussy worker';
+}
+
+export default defineConfig({
+  model: puppet,
+  agents: [
+    helper,
+    agent('puppet', {
+      tools: [
+        ...tools,
+        defineSubagent({ name: 'child', description, agent: helper }),
+        defineWorker({ name: 'worker', description, agent: helper }),
+        defineWorker({ name: 'fussy', description, agent: helper, report: fussyReport }),
+        definePeer({ name: 'tell', description, agent: helper, threadId: (ctx) => `peer-${ctx.threadId}` }),
+      ],
+    }),
+    agent('typed', { output: z.object({ ok: z.boolean() }) }),
+    agent('frugal', { policy: { maxToolCalls: 1 } }),
+    agent('cramped', {
+      tools: tools.filter(({ name }) => name === 'dump'),
+      policy: { contextTokenLimit: 4000 },
+    }),
+    agent('growing', {
+      tools: [
+        ...tools,
+        defineToolkit({
+          name: 'growing',
+          tools: ({ threadId }) => (outside.count(`pay ${threadId}`) > 0 ? [lateTool] : []),
+        }),
+      ],
+    }),
+  ],
+});
