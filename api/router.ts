@@ -12,6 +12,7 @@ import { serveConsole } from './console/serve-console.js';
 import { readJsonBody } from './http/body.js';
 import { problems } from './http/problems.js';
 import type { Route } from './http/route.js';
+import { serveOpenApi } from './openapi/serve-openapi.js';
 import { ROUTES } from './routes/index.js';
 
 const EXPOSED_HEADERS = ['location', 'retry-after', 'content-disposition'];
@@ -82,5 +83,9 @@ export function createRouter(backend: Backend, options: RouterOptions = {}): Rou
     response.json({ status: 'ok' });
   });
   for (const route of ROUTES) router[route.method](route.path.replace(/\{(\w+)\}/g, ':$1'), serve(route));
-  return router.use('/v1', notFound).use(serveConsole()).use(problems(backend.logger));
+  return router
+    .use('/v1', notFound)
+    .use(serveOpenApi(ROUTES))
+    .use(serveConsole())
+    .use(problems(backend.logger));
 }

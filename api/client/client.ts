@@ -57,7 +57,7 @@ export function createClient<C extends Config = Config>(options: ClientOptions) 
     ...traceMethods(call, options),
     ...subagentMethods(call),
     ...liveMethods(call, options),
-    ...operationMethods(call, options),
+    ...operationMethods(call),
     ...scheduleMethods(call),
     ...subscriptionMethods(call),
     ...memoryMethods(call),

@@ -5,13 +5,16 @@ export interface ClientOptions {
   baseUrl: string;
   /** Sent with every request. */
   headers?: Record<string, string>;
-  /** How often a request is sent again after a lost connection or a 5xx. Default 5. */
+  /** How often a request is sent again after a lost connection, a 5xx or a 429. Default 5. */
   retries?: number;
   fetch?: typeof fetch;
 }
 
 export interface Call {
-  /** With it, the request is a POST. Every POST that the client makes is safe to repeat. */
+  /** Default: POST with a `body`, else GET. Every request that the client makes is safe to repeat. */
+  method?: 'PUT' | 'PATCH' | 'DELETE';
+  /** Gives the Response itself, for a body that is not one JSON value. */
+  unread?: boolean;
   body?: unknown;
   query?: Record<string, string | number | boolean | undefined>;
   headers?: Record<string, string>;
@@ -19,6 +22,17 @@ export interface Call {
 }
 
 export const segment = encodeURIComponent;
+
+const LONGEST_RETRY_AFTER_MS = 60_000;
+
+/** Waits, but not beyond `signal`. */
+function pause(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const end = () => (clearTimeout(timer), signal?.removeEventListener('abort', end), resolve());
+    const timer = setTimeout(end, ms);
+    signal?.addEventListener('abort', end);
+  });
+}
 
 async function refusalOf(response: Response): Promise<PerdureError> {
   const problem = (await response.json().catch(() => ({}))) as {
@@ -37,23 +51,30 @@ export function createTransport({
   retries = 5,
   fetch: send = fetch,
 }: ClientOptions) {
-  return async <Reply>(path: string, { body, query = {}, headers, signal }: Call = {}): Promise<Reply> => {
+  return async <Reply>(path: string, call: Call = {}): Promise<Reply> => {
+    const { body, method = body === undefined ? 'GET' : 'POST', query = {}, headers, signal, unread } = call;
     const given = Object.entries(query).flatMap(([name, value]): [string, string][] =>
       value === undefined ? [] : [[name, `${value}`]],
     );
     const url = `${baseUrl.replace(/\/+$/, '')}${path}?${new URLSearchParams(given).toString()}`;
-    const post = body === undefined ? {} : { method: 'POST', body: JSON.stringify(body) };
+    const text = JSON.stringify(body);
     for (let failures = 0; ; failures++) {
       let refusal: PerdureError;
       let final = false;
+      let pauseMs = Math.min(200 * 2 ** failures, 5000);
       try {
         const response = await send(url, {
-          ...post,
+          method,
+          body: text,
           signal,
           headers: { 'content-type': 'application/json', ...always, ...headers },
         });
-        if (response.ok) return (await response.json()) as Reply;
-        [refusal, final] = [await refusalOf(response), response.status < 500];
+        if (response.ok) return (unread ? response : await response.json()) as Reply;
+        [refusal, final] = [await refusalOf(response), response.status < 500 && response.status !== 429];
+        pauseMs = Math.min(
+          Number(response.headers.get('retry-after')) * 1000 || pauseMs,
+          LONGEST_RETRY_AFTER_MS,
+        );
       } catch (cause) {
         signal?.throwIfAborted();
         refusal = new PerdureError(
@@ -63,7 +84,7 @@ export function createTransport({
         );
       }
       if (final || failures >= retries) throw refusal;
-      await new Promise((resolve) => setTimeout(resolve, Math.min(200 * 2 ** failures, 5000)));
+      await pause(pauseMs, signal);
     }
   };
 }

@@ -1,5 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import type { ErrorRequestHandler } from 'express';
+import { z } from 'zod';
 import { messageOf, PerdureError, type ErrorCode } from '../../shared/errors.js';
 import type { Logger } from '../../shared/logger.js';
 import { clip } from '../../shared/text.js';
@@ -15,6 +16,15 @@ const STATUS: Record<ErrorCode, number> = {
   invalid_config: 500,
   unavailable: 503,
 };
+
+export const Problem = z.object({
+  type: z.string(),
+  title: z.string(),
+  status: z.int(),
+  code: z.enum(Object.keys(STATUS) as ErrorCode[]),
+  detail: z.string(),
+  errors: z.array(z.object({ field: z.string(), message: z.string() })).optional(),
+});
 
 /** Nobody knows when a full queue will have room. */
 const QUEUE_RETRY_SECONDS = 2;

@@ -1,6 +1,6 @@
 import type { Request, Response } from 'express';
 import { z } from 'zod';
-import type { Caller, Role } from '../../shared/identity.js';
+import { Key, type Caller, type Role } from '../../shared/identity.js';
 import type { Backend } from '../../store/backend.js';
 
 export interface RouteCall<Params, Query, Body> extends Backend {
@@ -37,6 +37,10 @@ export interface Route<
   query?: Query;
   body?: Body;
   reply: Reply;
+  /** For the description alone: the request headers that the handler reads. */
+  headers?: z.ZodType;
+  /** The reply's media types. Default: JSON. */
+  produces?: string[];
   /** Returns the reply, or nothing if it has written the response itself. */
   handle(
     call: RouteCall<z.output<Params>, z.output<Query>, z.output<Body>>,
@@ -51,6 +55,10 @@ export const defineRoute = <
 >(
   route: Route<Params, Query, Body, Reply>,
 ): Route => route;
+
+export const IdempotencyKey = z.object({
+  'Idempotency-Key': Key.optional().describe('The same key and body again get the first reply.'),
+});
 
 const MAX_PAGE = 1000;
 

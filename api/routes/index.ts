@@ -9,6 +9,8 @@ import { submissionRoutes } from './submissions.js';
 import { threadRoutes } from './threads.js';
 import { traceRoutes } from './trace.js';
 import { operationRoutes } from './operations.js';
+import { retentionRoutes } from './retention.js';
+import { webhookRoutes } from './webhooks.js';
 import { scheduleRoutes } from './schedules.js';
 import { subscriptionRoutes } from './subscriptions.js';
 import { memoryRoutes } from './memory.js';
@@ -25,6 +27,8 @@ export const ROUTES: Route[] = [
   chatRoutes,
   consoleRoutes,
   operationRoutes,
+  retentionRoutes,
+  webhookRoutes,
   scheduleRoutes,
   subscriptionRoutes,
   memoryRoutes,

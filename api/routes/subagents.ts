@@ -29,7 +29,7 @@ import {
 } from '../../store/subagents/workers.js';
 import { withThread } from '../../store/threads/locked-thread.js';
 import { getThread } from '../../store/threads/thread-log.js';
-import { defineRoute, nextAfter, pageSize, type RouteCall } from '../http/route.js';
+import { defineRoute, IdempotencyKey, nextAfter, pageSize, type RouteCall } from '../http/route.js';
 import { ByThread, threadOf } from './threads.js';
 
 type Call = RouteCall<{ threadId: string }, unknown, unknown>;
@@ -89,6 +89,7 @@ const workerRoutes = [
     role: 'submitter',
     status: 202,
     params: ByThread,
+    headers: IdempotencyKey,
     body: z.strictObject({ name: z.string(), input: JsonValue }),
     reply: MessageView,
     async handle(call) {
@@ -140,6 +141,7 @@ const workerRoutes = [
     role: 'submitter',
     status: 202,
     params: ByWorker,
+    headers: IdempotencyKey,
     body: z.strictObject({ input: JsonValue }),
     reply: MessageView,
     async handle(call) {

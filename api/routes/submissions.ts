@@ -4,7 +4,7 @@ import { Receipt, SubmissionBody, SubmissionView } from '../../shared/submission
 import { abort } from '../../store/submissions/abort.js';
 import { submit } from '../../store/submissions/admit.js';
 import { readSubmission, waitForSubmission } from '../../store/submissions/view.js';
-import { defineRoute, type RouteCall } from '../http/route.js';
+import { defineRoute, IdempotencyKey, type RouteCall } from '../http/route.js';
 
 /** A longer `wait` is cut to this many seconds. */
 const MAX_WAIT_SECONDS = 300;
@@ -29,6 +29,7 @@ export const submissionRoutes = [
     role: 'submitter',
     status: 202,
     params: z.object({ threadId: Key }),
+    headers: IdempotencyKey,
     body: SubmissionBody,
     reply: Receipt,
     handle: (call) => accept(call, call.params.threadId),
@@ -39,6 +40,7 @@ export const submissionRoutes = [
     summary: 'Submit work to a new Thread',
     role: 'submitter',
     status: 202,
+    headers: IdempotencyKey,
     body: SubmissionBody,
     reply: Receipt,
     handle: (call) => accept(call),

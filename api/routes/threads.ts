@@ -33,18 +33,18 @@ async function streamEvents(
 ): Promise<undefined> {
   const { store, caller, params, request, response, signal } = call;
   let after = parseInput(Offset, request.get('last-event-id') ?? call.query.after, 'Last-Event-ID');
+  const check = async () => {
+    await checkThreadAccess(store.db, caller, params.threadId, 'read');
+    // A Thread that has had events, and is not there, has been erased.
+    if (after > 0) await getThread(store.db, threadOf(call));
+    return true;
+  };
+  await check();
   const stream = openEventStream(response, signal);
   while (!signal.aborted) {
     const events = await readEvents(store.db, threadOf(call), { after, limit: EVENTS_PER_READ });
-    const allowed = checkThreadAccess(store.db, caller, params.threadId, 'read');
     // The client reconnects, and is then told why.
-    if (
-      !(await allowed.then(
-        () => true,
-        () => false,
-      ))
-    )
-      break;
+    if (!(await check().catch(() => false))) break;
     for (const event of events) await stream.send(event.offset, withoutImages(event));
     after = events.at(-1)?.offset ?? after;
     if (events.length < EVENTS_PER_READ) await store.watcher.waitPast(threadOf(call), after, signal);
@@ -108,6 +108,8 @@ export const threadRoutes = [
     summary: 'Read the Thread Log after an offset, or follow it as server-sent events',
     params: ByThread,
     query: z.object({ after: Offset.default(0), limit: pageSize(1000) }),
+    headers: z.object({ 'Last-Event-ID': Offset.optional() }),
+    produces: ['application/json', 'text/event-stream'],
     reply: z.object({ events: z.array(AnyEvent), next: z.int() }),
     async handle(call) {
       if (call.request.accepts(['json', 'text/event-stream']) === 'text/event-stream')

@@ -9,7 +9,17 @@ export const SEARCH_ATTRIBUTES = {
   tenant: 'PerdureTenant',
 } as const;
 
-/** How a new Run's workflow is named and shown, whether a client or a parent starts it. */
+/** Temporal takes at most 64 bytes. Any other name gets a checksum, as workflow code has no `node:crypto`. */
+function fairnessKeyOf(tenant: string): string {
+  if (/^[ -~]{1,64}$/.test(tenant)) return tenant;
+  const sum = [...tenant].reduce(
+    (sum, character) => (sum * 131 + character.codePointAt(0)!) % (2 ** 45 - 55),
+    0,
+  );
+  return `#${sum.toString(36)}`;
+}
+
+/** How a new Run's workflow is named, shown and queued, whether a client or a parent starts it. */
 export function workflowOptionsOf({
   tenant,
   runId,
@@ -22,6 +32,8 @@ export function workflowOptionsOf({
     workflowId: runId,
     args: [start],
     workflowIdReusePolicy: 'REJECT_DUPLICATE' as const,
+    // Its activities inherit the key, so tenants with a backlog take turns at the workers.
+    priority: { fairnessKey: fairnessKeyOf(tenant) },
     staticSummary: `${agentId}${summary && `: ${codeSpan(summary)}`}`,
     staticDetails: `Agent ${codeSpan(agentId)}, Thread ${codeSpan(threadId)}, tenant ${codeSpan(tenant)}`,
   };

@@ -110,13 +110,19 @@ export async function admitInto(
 /** The one way in. Once this commits, the Submission is owed a Settlement. */
 export function admit(store: Store, admission: Admission, limits?: Limits): Promise<Receipt> {
   const { tenant, threadId, agentId, principal } = admission;
-  return store.write('admit', (tx) =>
-    openThread(tx, { tenant, id: threadId, agentId, ownerId: principal.id }, (thread) => {
-      // Under the lock, because two principals may each have found the Thread not open yet.
-      requireControl(admission, thread.row);
-      return admitInto(thread, admission, { limits });
-    }),
-  );
+  const write = () =>
+    store.write('admit', (tx) =>
+      openThread(tx, { tenant, id: threadId, agentId, ownerId: principal.id }, (thread) => {
+        // Under the lock, because two principals may each have found the Thread not open yet.
+        requireControl(admission, thread.row);
+        return admitInto(thread, admission, { limits });
+      }),
+    );
+  // On PostgreSQL, the Thread can be erased while this waits for its lock. It is then opened anew.
+  return write().catch((error: unknown) => {
+    if (error instanceof PerdureError && error.code === 'not_found') return write();
+    throw error;
+  });
 }
 
 /** Checks and admits a caller's Submission. A repeat gets its Receipt even if the config has changed since. */

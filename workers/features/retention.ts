@@ -1,3 +1,21 @@
+import { expireThreads } from '../../store/retention/expire.js';
 import type { Feature } from './feature.js';
 
-export const retention: Feature = {};
+const HOUR_MS = 3_600_000;
+
+export const retention: Feature = {
+  open: ({ temporal }) => ({
+    async delete_history({ runId }) {
+      // Loaded here, so that the ephemeral runtime goes without Temporal's client.
+      if (temporal)
+        await (await import('../temporal/delete-history.js')).deleteHistory(temporal.client, runId);
+    },
+  }),
+  chores(host) {
+    const { maxAge, tenants } = host.registry.retention;
+    const shortest = Math.min(...[maxAge, ...Object.values(tenants)].map((age) => age ?? Infinity));
+    if (shortest === Infinity) return [];
+    const everyMs = Math.min(Math.max(shortest / 10, 100), HOUR_MS);
+    return [{ name: 'Erasing old Threads', everyMs, run: expireThreads(host, shortest) }];
+  },
+};

@@ -1,8 +1,7 @@
 import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError, type Client } from '@temporalio/client';
 import type { Logger } from '../../shared/logger.js';
-import { codeSpan } from '../../shared/markdown.js';
-import { RUN_WORKFLOW, WAKE_SIGNAL, type RunStart } from '../../shared/runs/protocol.js';
-import { clip } from '../../shared/text.js';
+import { RUN_WORKFLOW, WAKE_SIGNAL } from '../../shared/runs/protocol.js';
+import { workflowOptionsOf } from '../../shared/runs/run-labels.js';
 import type { OutboxHandlers } from '../../store/outbox/outbox.js';
 import { isSearchAttributeError, registerSearchAttributes, searchAttributesOf } from './search-attributes.js';
 
@@ -29,24 +28,14 @@ export function temporalHandlers(client: Client, taskQueue: string, logger: Logg
     withDeadline(client, call).then(() => undefined, ignoring(WorkflowNotFoundError));
 
   return {
-    start_run: ({ tenant, runId, threadId, agentId, summary }) =>
+    start_run: (run) =>
       withDeadline(client, async () => {
-        const start: RunStart = { tenant, runId, label: `Turn 1${summary && ` ← ${clip(summary, 48)}`}` };
-        const options = {
-          ...{
-            workflowId: runId,
-            taskQueue,
-            args: [start],
-            workflowIdReusePolicy: 'REJECT_DUPLICATE' as const,
-          },
-          staticSummary: `${agentId}${summary && `: ${codeSpan(summary)}`}`,
-          staticDetails: `Agent ${codeSpan(agentId)}, Thread ${codeSpan(threadId)}, tenant ${codeSpan(tenant)}`,
-        };
+        const options = { ...workflowOptionsOf(run), taskQueue };
         await register();
         await client.workflow
           .start(RUN_WORKFLOW, {
             ...options,
-            typedSearchAttributes: searchAttributesOf({ tenant, threadId, agentId }),
+            typedSearchAttributes: searchAttributesOf(run),
           })
           .catch((error: unknown) => {
             if (!isSearchAttributeError(error)) throw error;

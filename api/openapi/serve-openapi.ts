@@ -1,0 +1,18 @@
+import { Router } from 'express';
+import type { Route } from '../http/route.js';
+import { describeApi, type ApiDocument } from './document.js';
+import { referencePage } from './page.js';
+
+/** Serves `/openapi.json` and `/docs`. They say nothing of the config, so they need no credentials. */
+export function serveOpenApi(routes: Route[]): Router {
+  let described: ApiDocument | undefined;
+  const document = () => (described ??= describeApi(routes));
+  return Router({ strict: true })
+    .get('/openapi.json', ({ baseUrl }, response) => {
+      response.json({ ...document(), servers: [{ url: baseUrl || '/' }] });
+    })
+    .get('/docs', (_request, response) => {
+      response.set('content-security-policy', "default-src 'none'; style-src 'unsafe-inline'");
+      response.type('html').send(referencePage(document()));
+    });
+}

@@ -1,0 +1,92 @@
+import { PerdureError } from '../../shared/errors.js';
+import { now } from '../../shared/identity.js';
+import { linkIn } from '../../shared/subagents/parent-link.js';
+import type { Database, RequestRow, SubmissionRow, ThreadRow } from '../database/tables.js';
+import { messageViews, selectMessages, type MessageDraft, type MessageRow } from '../messages/messages.js';
+import { requestView, selectRequests } from '../requests/request-rows.js';
+import { listChildren } from '../subagents/full-trace.js';
+import { readInput, selectSubmissions } from '../submissions/ledger.js';
+import { viewOf } from '../submissions/view.js';
+import { threadView } from '../threads/list-threads.js';
+import { decodeRecord, getThread, readRecords, refOf } from '../threads/thread-log.js';
+import type { StoredRecord, ThreadRef } from '../threads/thread-log.js';
+
+const FORMAT = 1;
+const ROWS_PER_READ = 50;
+
+/** Reads rows a page at a time. `read` is given the last row so far. */
+async function* paged<Row>(read: (last?: Row) => Promise<Row[]>): AsyncGenerator<Row> {
+  for (let page = await read(); page.length > 0; page = await read(page.at(-1))) yield* page;
+}
+
+async function* ledgerOf(db: Database, thread: ThreadRow) {
+  const ref = refOf(thread);
+  const submissions = selectSubmissions(db, ref)
+    .where('position', '<=', thread.lastPosition)
+    .limit(ROWS_PER_READ);
+  for await (const row of paged<SubmissionRow>((last) =>
+    submissions.where('position', '>', last?.position ?? 0).execute(),
+  )) {
+    const { principalId, delivery } = row;
+    yield {
+      record: 'submission',
+      ...viewOf(row, thread.laneHolder),
+      principalId,
+      delivery,
+      ...(await readInput(db, row)),
+    };
+  }
+  const requests = selectRequests(db, ref.tenant)
+    .where((eb) => eb.and({ rootId: thread.rootId, threadId: thread.id }))
+    .orderBy('id')
+    .limit(ROWS_PER_READ);
+  for await (const row of paged<RequestRow>((last) => requests.where('id', '>', last?.id ?? '').execute()))
+    yield { record: 'request', ...requestView(row) };
+  const messages = selectMessages(db, ref).orderBy('position').limit(ROWS_PER_READ);
+  for await (const row of paged<MessageRow>((last) =>
+    messages.where('position', '>', last?.position ?? 0).execute(),
+  )) {
+    const [view] = await messageViews(db, ref.tenant, [row]);
+    yield { record: 'message', ...view, payload: (JSON.parse(row.draft) as MessageDraft).payload };
+  }
+}
+
+async function* logOf(db: Database, thread: ThreadRow) {
+  const ref = refOf(thread);
+  const range = { through: thread.lastOffset, limit: ROWS_PER_READ };
+  for await (const row of paged<StoredRecord>((last) =>
+    readRecords(db, ref, { ...range, after: last?.offset }),
+  ))
+    yield { record: 'event', threadId: thread.id, hash: row.hash, event: decodeRecord(row) };
+  // One at a time: each is too large for a record.
+  const blobs = db
+    .selectFrom('blobs')
+    .select(['id', 'body'])
+    .where((eb) => eb.and(ref))
+    .orderBy('id')
+    .limit(1);
+  for await (const { id, body } of paged<{ id: string; body: string }>((last) =>
+    blobs.where('id', '>', last?.id ?? '').execute(),
+  ))
+    yield { record: 'blob', threadId: thread.id, id, text: JSON.parse(body) as string };
+}
+
+async function* recordsOf(db: Database, { tenant, threadId }: ThreadRef) {
+  const { createdAt } = await getThread(db, { tenant, threadId });
+  yield { record: 'export', format: FORMAT, tenant, threadId, exportedAt: now() };
+  const descendants = await listChildren(db, { tenant, threadId });
+  for (const id of [threadId, ...descendants.map((child) => child.threadId)]) {
+    const thread = await getThread(db, { tenant, threadId: id });
+    yield { record: 'thread', ...(await threadView(db, thread)), parent: linkIn(thread.parent) };
+    yield* ledgerOf(db, thread);
+    yield* logOf(db, thread);
+  }
+  if ((await getThread(db, { tenant, threadId })).createdAt !== createdAt)
+    throw new PerdureError('conflict', 'The Thread was erased during its export');
+  yield { record: 'end' };
+}
+
+/** A Thread and its descendants as JSON Lines, read as they are consumed. Only a whole export has an `end`. */
+export async function* exportThread(db: Database, ref: ThreadRef): AsyncGenerator<string> {
+  for await (const record of recordsOf(db, ref)) yield `${JSON.stringify(record)}\n`;
+}
