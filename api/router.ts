@@ -10,10 +10,13 @@ import { authorize } from './auth/authorize.js';
 import { rateLimiter } from './auth/rate-limit.js';
 import { serveConsole } from './console/serve-console.js';
 import { readJsonBody } from './http/body.js';
+import { localCaller } from './http/local-only.js';
 import { problems } from './http/problems.js';
 import type { Route } from './http/route.js';
 import { serveOpenApi } from './openapi/serve-openapi.js';
 import { ROUTES } from './routes/index.js';
+import { metricsHandler } from './telemetry/metrics-handler.js';
+import { observe } from './telemetry/observe.js';
 
 const EXPOSED_HEADERS = ['location', 'retry-after', 'content-disposition'];
 
@@ -82,7 +85,15 @@ export function createRouter(backend: Backend, options: RouterOptions = {}): Rou
       });
     response.json({ status: 'ok' });
   });
-  for (const route of ROUTES) router[route.method](route.path.replace(/\{(\w+)\}/g, ':$1'), serve(route));
+  // Metrics span all tenants, so with an authenticator they have a port of their own.
+  if (!backend.registry.auth)
+    router.get(
+      '/metrics',
+      (request, _response, next) => (localCaller(request, origins), next()),
+      metricsHandler(backend),
+    );
+  for (const route of ROUTES)
+    router[route.method](route.path.replace(/\{(\w+)\}/g, ':$1'), observe(backend, route), serve(route));
   return router
     .use('/v1', notFound)
     .use(serveOpenApi(ROUTES))

@@ -9,6 +9,7 @@ import type { Admission, Receipt, SubmitOptions } from '../../shared/submissions
 import { checkRoom } from '../access/queue-limits.js';
 import type { Database, SubmissionRow, ThreadRow } from '../database/tables.js';
 import type { Store, Transaction } from '../store.js';
+import { beginRunSpan } from '../telemetry/run-span.js';
 import { LockedThread } from '../threads/locked-thread.js';
 import { keepForSearch } from '../threads/search-texts.js';
 import { fillLane } from './lane.js';
@@ -94,9 +95,12 @@ export async function admitInto(
     status: 'queued',
     acceptedAt: now(),
   };
-  const { input, from, attachments } = admission as Admission & { attachments?: unknown };
-  const body = JSON.stringify({ input, from, attachments });
-  await thread.db.insertInto('submissions').values(row).execute();
+  const { input, from, attachments, rewind } = admission;
+  const body = JSON.stringify({ input, from, attachments, rewind });
+  await thread.db
+    .insertInto('submissions')
+    .values({ ...row, span: beginRunSpan(thread, row) })
+    .execute();
   await thread.db
     .insertInto('inputs')
     .values({ ...thread.ref, submissionId: id, body })
