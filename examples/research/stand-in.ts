@@ -7,3 +7,13 @@ export const researchStandIn = scriptedModel(({ input, results, messages }) => {
   const sentences = passages.slice(0, 2).map(([, number, text]) => `${text} ${number}`);
   return sentences.join(' ') || 'The documents do not say.';
 });
+
+/** Asks one researcher for each question in the input, and repeats the last line of each result: its answer. */
+export const surveyStandIn = scriptedModel(({ input, results }) => {
+  if (results.length > 0)
+    return results
+      .map(({ output }) => (typeof output === 'string' ? output.split('\n').at(-1) : ''))
+      .join('\n');
+  const questions = input.split(/(?<=\?)\s+/);
+  return { toolCalls: questions.map((question) => ({ name: 'ask_researcher', input: { input: question } })) };
+});

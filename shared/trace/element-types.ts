@@ -63,18 +63,18 @@ export class UnknownElementTypeError extends Error {
 }
 
 /** The types that stored elements are read back as. A set never changes. */
-export class ElementTypes<Type extends TaggedSchema = never> {
-  readonly #types: Map<string, Type>;
+export class ElementTypes<Types extends TaggedSchema[] = []> {
+  readonly #types: Map<string, Types[number]>;
 
-  constructor(...types: Type[]) {
+  constructor(...types: Types) {
     this.#types = byTag('element', types);
   }
 
-  including<More extends TaggedSchema>(...types: More[]): ElementTypes<Type | More> {
-    return new ElementTypes<Type | More>(...this.#types.values(), ...types);
+  including<More extends TaggedSchema[]>(...types: More): ElementTypes<(Types | More)[number][]> {
+    return new ElementTypes<(Types | More)[number][]>(...this.#types.values(), ...types);
   }
 
-  decode(stored: unknown): z.output<Type> {
+  decode(stored: unknown): z.output<Types[number]> {
     const { type } = Object(stored) as { type: string };
     const schema = this.#types.get(type);
     if (!schema) throw new UnknownElementTypeError(type, this.#types.keys());

@@ -89,15 +89,15 @@ export class UnknownEventTypeError extends Error {
 }
 
 /** The types that stored events are read back as: the built-in ones and those given. A set never changes. */
-export class EventTypes<Type extends TaggedSchema = never> {
+export class EventTypes<Types extends TaggedSchema[] = []> {
   readonly #types: Map<string, TaggedSchema>;
 
-  constructor(...types: Type[]) {
+  constructor(...types: Types) {
     this.#types = byTag('event', [...BUILT_IN, ...types]);
   }
 
-  including<More extends TaggedSchema>(...types: More[]): EventTypes<Type | More> {
-    return new EventTypes<Type | More>(...([...this.#types.values()] as Type[]), ...types);
+  including<More extends TaggedSchema[]>(...types: More): EventTypes<(Types | More)[number][]> {
+    return new EventTypes(...this.#types.values(), ...types);
   }
 
   /** Throws unless the set has a type with this tag. */
@@ -110,13 +110,13 @@ export class EventTypes<Type extends TaggedSchema = never> {
   /** Checks a stored event against its type, and with `elementTypes` each of its elements against theirs. */
   decode(
     stored: unknown,
-    elementTypes?: ElementTypes<TaggedSchema>,
-  ): z.output<Type | typeof BuiltInEvent | typeof Reopened | typeof RolloverAsked> {
+    elementTypes?: ElementTypes<TaggedSchema[]>,
+  ): z.output<Types[number] | typeof BuiltInEvent | typeof Reopened | typeof RolloverAsked> {
     const { type, seq, ts, elements } = Object(stored) as AnyEvent;
     const schema = this.schemaOf(type);
     if ((seq == null) !== (ts == null))
       throw new PerdureError('invalid_input', `${type}: An event has both \`seq\` and \`ts\`, or neither`);
-    const event = parseInput(schema, stored, type) as z.output<Type>;
+    const event = parseInput(schema, stored, type) as z.output<Types[number]>;
     if (!elementTypes || !Array.isArray(elements)) return event;
     return Object.assign(event as object, {
       elements: elements.map((each) => elementTypes.decode(each)),
