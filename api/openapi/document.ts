@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { RequestView } from '../../shared/requests/request.js';
+import { MessageView, WorkerView } from '../../shared/subagents/views.js';
 import { RunUsage, Settlement } from '../../shared/submissions/settlement.js';
 import { Receipt, SubmissionBody, SubmissionView } from '../../shared/submissions/submission.js';
 import { AnyEvent } from '../../shared/trace/events.js';
@@ -13,6 +14,7 @@ import { Components, fieldsOf, type Field, type JsonSchema } from './components.
 const NAMED = {
   ...{ Problem, Receipt, SubmissionBody, Settlement, RunUsage },
   ...{ Submission: SubmissionView, Request: RequestView, Thread: ThreadView, Event: AnyEvent },
+  ...{ Worker: WorkerView, Message: MessageView },
 };
 
 const capitalized = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);

@@ -65,9 +65,11 @@ export function referencePage(document: ApiDocument): string {
       const [tag = ''] = operation.tags;
       sections.set(tag, (sections.get(tag) ?? '') + operationHtml(method, path, operation, document));
     }
-  // A route's own body and reply are shown with it.
-  const shared = Object.entries(document.components.schemas)
-    .filter(([name]) => !/^(Get|Post|Put|Patch|Delete)[A-Z]/.test(name))
+  // A route's own body and reply are shown with it, and here only if something links to them.
+  const { schemas } = document.components;
+  const referred = JSON.stringify(schemas);
+  const shared = Object.entries(schemas)
+    .filter(([name]) => !/^(Get|Post|Put|Patch|Delete)[A-Z]/.test(name) || referred.includes(`/${name}"`))
     .map(([name, schema]) => `<div id="${escaped(name)}">${block(name, outline(schema))}</div>`);
   sections.set('schemas', shared.join(''));
   return `<!doctype html><html lang="en"><meta charset="utf-8"><title>Perdure API</title>

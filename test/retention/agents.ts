@@ -23,7 +23,7 @@ export const keeper = defineAgent({
 export async function fill(client, threadId, word) {
   const run = (input) => client.run('keeper', input, { threadId });
   await run(`delegate ${word}`);
-  await run(`dig ${word}`);
+  await run(`dig_start ${word}`);
   await eventually(
     async () => (await client.messages((await client.workers(threadId)).workers[0].id)).messages[0]?.outcome,
   );

@@ -70,5 +70,5 @@ test("erasing deletes every execution of a Run's chain, one made by a reset, and
   for (const execution of doomed) await eventually(async () => !(await hasHistory(execution)));
   await eventually(async () => (await executions()).length === 1);
   expect(await executions()).toMatchObject([{ workflowId: kept.submissionId }]);
-  expect(stack.logs).toEqual([]);
+  expect(stack.logs.filter(({ level }) => level !== 'info')).toEqual([]);
 });

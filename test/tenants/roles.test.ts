@@ -1,12 +1,16 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { defineAgent } from 'perdure';
 import { admit } from '../../store/submissions/admit.js';
 import { identify, prepareAdmission } from '../../shared/submissions/submission.js';
 import { startStack } from '../support/stack.js';
 import { apiKeys, bearer, clientsOf, desk, firstRequest, keyOf, model, refusal } from './support.js';
 
+const broken = defineAgent({
+ id: 'broken', instructions() { throw new Error('the private cause'); } });
+
 let stack, as;
 beforeAll(async () => {
-  stack = await startStack({ model, agents: [desk], auth: { apiKeys } }, { runtime: 'ephemeral' });
+  stack = await startStack({ model, agents: [desk, broken], auth: { apiKeys } }, { runtime: 'ephemeral' });
   as = clientsOf(stack.url);
 });
 afterAll(() => stack.stop());
@@ -62,7 +66,7 @@ describe('owners', () => {
   });
 
   test('only listed agents are shown, and only they take Submissions', async () => {
-    expect(ids((await as.owner.agents()).agents)).toEqual(['desk']);
+    expect(ids((await as.owner.agents()).agents)).toEqual(['desk', 'broken']);
     expect(await refusal(as.owner.submit('helper', 'hello'))).toBe('not_found');
   });
 });
@@ -126,10 +130,11 @@ describe('roles', () => {
   });
 
   test('diagnostics reach operators only', async () => {
-    const { submissionId, outcome } = await as.owner.run('desk', 'crash');
+    const { submissionId, threadId, outcome } = await as.owner.run('broken', 'hello');
     expect(outcome).toBe('failed');
     const { diagnostics } = await as.operator.diagnostics(submissionId);
-    expect(diagnostics).toContain('the private cause');
+    expect(diagnostics).toMatch(/the private cause[^]*roles\.test/);
+    expect(JSON.stringify([await as.owner.submission(submissionId), await as.owner.events(threadId)])).not.toContain('the private cause');
     expect(await refusal(as.owner.diagnostics(submissionId))).toBe('forbidden');
   });
 

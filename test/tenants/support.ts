@@ -52,7 +52,6 @@ export const model = scriptedModel(({ messages, tools }: any) => {
   const last = messages.at(-1);
   const text = messages.findLast(({ role }) => role === 'user').text;
   const [name, ...rest] = text.split(' ');
-  if (name === 'crash') throw new Error('the private cause');
   if (last.role !== 'user') return `Answer: ${last.text}`;
   if (!tools.includes(name)) return `Answer: ${text.split('').reverse().join('')}`;
   return { toolCalls: [{ name, input: name === 'ask' ? { question: text } : { input: rest.join(' ') } }] };
@@ -67,6 +66,7 @@ export const tools = [
     timeout: 200,
     run: () => Promise.reject(new Error('The line dropped')),
   }),
+  tool('crash', { onError: 'fail', run: () => Promise.reject(new Error('the private cause')) }),
   clarificationTool({ name: 'ask' }),
 ];
 export const helper = defineAgent({ id: 'helper', instructions: 'Help.', tools });

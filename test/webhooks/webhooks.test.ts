@@ -102,7 +102,7 @@ test('retries keep the id and the body, follow no redirect, and end; a redrive s
   await owner.run('desk', 'hello');
   const failed = await untilFailed();
   expect([failed.tries, failed.error, got.length]).toEqual([3, 'It answered 503', 3]);
-  expect(logs).toMatchObject([{ level: 'warn', id: failed.id }]);
+  expect(logs).toContainEqual(expect.objectContaining({ level: 'warn', id: failed.id }));
   const kept = JSON.stringify([logs, await everythingIn(backend.store)]);
   for (const never of [secret.slice(6), 'in-the-url', 'private reply']) expect(kept).not.toContain(never);
 

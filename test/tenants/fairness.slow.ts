@@ -10,7 +10,10 @@ const CHILDREN = 24;
 const order: string[] = [];
 const backlogged = gate();
 
-const take = (name) => (order.push(name), backlogged.opened.then(() => 'done'));
+const take = (name) => (order.push(name), backlogged.opened.then(() => true));
+// It is asked in the first activity that a child runs after its approval.
+let approving = false;
+const authorize = () => !approving || take('child');
 
 const model = scriptedModel(async ({ turn, messages }: any) => {
   const input = messages.find(({ role }) => role === 'user').text;
@@ -26,7 +29,7 @@ const model = scriptedModel(async ({ turn, messages }: any) => {
 const child = defineAgent({
   id: 'child',
   instructions: 'Work.',
-  tools: [tool('start', { approval: true, run: () => take('child') })],
+  tools: [tool('start', { approval: true })],
 });
 const boss = defineAgent({
   id: 'boss',
@@ -37,7 +40,7 @@ const boss = defineAgent({
 
 let stack, worker;
 beforeAll(async () => {
-  stack = await startStack({ model, agents: [boss], auth: { apiKeys } }, { worker: false });
+  stack = await startStack({ model, agents: [boss], auth: { apiKeys }, authorize }, { worker: false });
   worker = await startWorker(stack.backend, { maxConcurrentActivities: 2 });
 });
 afterAll(async () => {
@@ -61,6 +64,7 @@ test("a tenant that comes after another's fan-out is served before most of it", 
     const open = (await owner.requests()).requests;
     return open.length === CHILDREN && open;
   });
+  approving = true;
   for (const { id } of requests) await owner.respond(id, { approved: true });
   await eventually(() => order.length === 2);
   for (const { submissionId } of requests) await eventually(() => hasActivityWaiting(submissionId));
@@ -68,7 +72,7 @@ test("a tenant that comes after another's fan-out is served before most of it", 
   await eventually(() => hasActivityWaiting(late.submissionId));
   backlogged.open();
   await Promise.all([owner.settlement(fanOut.submissionId), rival.settlement(late.submissionId)]);
-  console.log(order.indexOf('late'), order.length);
+  console.log(order.join());
 });
 
 test.each(['x'.repeat(200), 'é'.repeat(40)])(
