@@ -35,7 +35,16 @@ export class PerdureError extends Error {
 
 export function messageOf(error: unknown): string {
   const { message } = Object(error) as { message?: unknown };
-  return typeof message === 'string' && message !== '' ? message : String(error);
+  if (typeof message === 'string' && message !== '') return message;
+  try {
+    const isPlain = Object.prototype.toString.call(error) === '[object Object]';
+    // These fields only: another may hold a request, with its credentials.
+    return isPlain
+      ? JSON.stringify(error, ['code', 'status', 'error', 'message', 'reason', 'detail'])
+      : String(error);
+  } catch {
+    return 'Something that is not an Error was thrown';
+  }
 }
 
 const MAX_FIELD_ERRORS = 10;

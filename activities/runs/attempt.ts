@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ResolvedAgent } from '../../shared/agents/resolve-agent.js';
 import type { Principal } from '../../shared/identity.js';
@@ -48,6 +49,7 @@ export class Attempt {
     scope: ActivityScope,
     work: (attempt: Attempt) => Promise<Verdict>,
   ): Promise<Verdict & Mirrored> {
+    setMaxListeners(0, scope.signal); // Every call of a batch may listen at once.
     const attempt = new Attempt(runtime, { tenant, runId }, scope);
     try {
       await attempt.refresh();

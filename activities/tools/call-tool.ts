@@ -4,6 +4,7 @@ import {
   finishedSteps,
   isDelegated,
   isUncertain,
+  KEYED,
   openRequests,
   type CallState,
 } from '../../shared/runs/call-state.js';
@@ -83,7 +84,8 @@ async function claimCall(prepared: PreparedCall): Promise<Claim> {
     });
     return { status: 'stop' };
   }
-  return claimIntent(prepared, { step: null, kind: tool.name, forMs: tool.timeout, businessKey });
+  const kind = tool.execution === 'durable' ? KEYED : tool.name;
+  return claimIntent(prepared, { step: null, kind, forMs: tool.timeout, businessKey });
 }
 
 async function execute(unclaimed: PreparedCall, step?: string): Promise<CallVerdict> {

@@ -1,6 +1,7 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { z } from 'zod';
 import { checked, jsonSchemaOf } from '../../shared/config/checks.js';
-import { Milliseconds, PositiveMilliseconds } from '../../shared/duration.js';
+import { Milliseconds, PositiveMilliseconds, type Duration } from '../../shared/duration.js';
 import { Key } from '../../shared/identity.js';
 import { JsonRecord, toJson, type JsonObject } from '../../shared/json.js';
 import { DEFAULT_RETRY, RetryPolicy } from '../../shared/policy/retry-policy.js';
@@ -40,6 +41,8 @@ export interface Entry {
   fault(error: unknown): Promise<never>;
 }
 
+const runningStep = new AsyncLocalStorage<{ entry: Entry; name: string }>();
+
 const StepOptionsShape = z
   .strictObject({ retry: RetryPolicy.optional(), timeout: HandlerTimeout.optional() })
   .default({});
@@ -50,10 +53,23 @@ export function durableOperations(
   entry: Entry,
 ): Pick<DurableToolContext, 'step' | 'sleep' | 'ask'> & Brokered {
   const used = new Set<string>();
-  // Named by order alone, so a duration worked out from the clock may differ on each entry.
-  let sleeps = 0;
+  const sleeps = new Map<string, number>();
+
+  // Branches reach their sleeps in any order, so a written duration is part of the name. A number is not:
+  // worked out from the clock, it differs on each entry.
+  function nextSleep(duration: Duration): string {
+    const stem = typeof duration === 'string' ? `sleep ${duration.trim()}` : 'sleep';
+    sleeps.set(stem, (sleeps.get(stem) ?? 0) + 1);
+    return `${stem} #${sleeps.get(stem)}`;
+  }
 
   function declare<Wanted extends Want>(describe: () => Wanted): Promise<Wanted> {
+    const outer = runningStep.getStore();
+    // It could only hang: the entry runs one Step, and this would wait for another.
+    if (outer?.entry === entry)
+      return Promise.reject(
+        new ToolError(`step, sleep and ask cannot be used inside the Step "${outer.name}"`),
+      );
     try {
       const want = describe();
       checked('The name of a Step', Key, want.name);
@@ -68,7 +84,7 @@ export function durableOperations(
   async function recorded(want: Want): Promise<EventOf<'effect_result'>> {
     if (!workOf(entry.call(), want.name).result) await entry.want(want);
     const result = workOf(entry.call(), want.name).result!;
-    if (result.error !== null) throw new Error(result.error);
+    if (result.error !== null) throw new (result.definite ? ToolError : Error)(result.error);
     return structuredClone(result);
   }
 
@@ -80,7 +96,8 @@ export function durableOperations(
           StepOptionsShape,
           options,
         );
-        return { kind: 'step', name, retry, timeoutMs: timeout, work };
+        const marked: Step['work'] = (step) => runningStep.run({ entry, name }, work, step);
+        return { kind: 'step', name, retry, timeoutMs: timeout, work: marked };
       })
         .then(recorded)
         .then(({ data }) => data as never),
@@ -93,10 +110,10 @@ export function durableOperations(
         input: checked(`The input of "${name}"`, JsonRecord, toJson(input)),
       })).then(recorded),
 
-    async sleep(duration) {
+    async sleep(duration, name) {
       const want = await declare(() => ({
         kind: 'sleep',
-        name: `sleep #${++sleeps}`,
+        name: name ?? nextSleep(duration),
         ms: checked('sleep', Milliseconds, typeof duration === 'number' ? Math.max(duration, 0) : duration),
       }));
       await recorded(want);

@@ -19,6 +19,7 @@ export class HandlerEntry implements Entry {
   private ended?: Ended<unknown>;
   private timer?: NodeJS.Timeout;
   private over = false;
+  private faulted = false;
   private settle!: (halt: Halt | Promise<Halt>) => void;
 
   constructor(
@@ -49,7 +50,8 @@ export class HandlerEntry implements Entry {
   }
 
   want(want: Want): Promise<void> {
-    if (this.over) return never();
+    // After a mistake, only what has begun is seen through.
+    if (this.over || (this.faulted && !workOf(this.current, want.name).intent)) return never();
     if (isRunnable(want) && want.name === this.targetName && this.target === 'ahead')
       return this.runTarget(want);
     this.wants.push(want);
@@ -58,6 +60,7 @@ export class HandlerEntry implements Entry {
   }
 
   fault(error: unknown): Promise<never> {
+    this.faulted = true;
     this.ended ??= { kind: 'threw', error };
     this.haltIfIdle();
     return never();

@@ -3,7 +3,7 @@ import { toJson, type Json } from '../../shared/json.js';
 import type { RetryPolicy } from '../../shared/policy/retry-policy.js';
 import { workOf, type CallState } from '../../shared/runs/call-state.js';
 import { clip } from '../../shared/text.js';
-import type { StepContext } from '../../shared/tools/tool.js';
+import { isToolError, type StepContext } from '../../shared/tools/tool.js';
 import { acceptEvidence } from '../../store/requests/unknown-outcomes.js';
 import { siteOf } from '../../store/tools/call-results.js';
 import { claimIntent, stepDigest, workId } from './intent.js';
@@ -19,10 +19,14 @@ export interface Step {
   work: (step: StepContext) => unknown;
 }
 
-type StepResult = { data: Json } | { error: string };
+type StepResult = { data: Json } | { error: string; definite?: true };
 
 function stepResultOf(outcome: Outcome<unknown>): StepResult {
-  if (outcome.kind !== 'returned') return { error: clip(messageOf(outcome.error), 4000) };
+  if (outcome.kind !== 'returned')
+    return {
+      error: clip(messageOf(outcome.error), 4000),
+      ...(isToolError(outcome.error) && { definite: true }),
+    };
   try {
     const data = toJson(outcome.value);
     if (Buffer.byteLength(JSON.stringify(data)) > MAX_STEP_RESULT_BYTES)

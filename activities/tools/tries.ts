@@ -50,9 +50,10 @@ export async function tryRepeatable<Value>(
   code: (signal: AbortSignal) => Value | Promise<Value>,
 ): Promise<Outcome<Value>> {
   const { attempt, call } = prepared;
-  const { failures, losses, failedAttempt } = workOf(call, step);
+  const { failures, losses, failedAttempt, unheard } = workOf(call, step);
   const number = attempt.scope.attempt;
-  if (number > 1 && failedAttempt !== number - 1) {
+  const followsLoss = number > 1 && failedAttempt !== number - 1;
+  if (followsLoss) {
     if (losses >= MAX_LOSSES)
       return { kind: 'interrupted', error: new Error(`Its worker was lost ${losses} times`), durationMs: 0 };
     await recordFailure(prepared, step, {
@@ -67,7 +68,11 @@ export async function tryRepeatable<Value>(
   if (outcome.kind === 'returned' || isToolError(outcome.error)) return outcome;
   if (!hasEffects) outer.throwIfAborted();
   const policy = retry ?? (outcome.kind === 'threw' ? undefined : DEFAULT_RETRY);
-  if (outer.aborted || !policy || failures + 1 >= policy.maximumAttempts) return outcome;
+  if (outer.aborted || !policy || failures + 1 >= policy.maximumAttempts) {
+    // This try's error says nothing of what an earlier one did.
+    const inDoubt = hasEffects && outcome.kind === 'threw' && (unheard || followsLoss);
+    return inDoubt ? { ...outcome, kind: 'interrupted' } : outcome;
+  }
   const failure = {
     code: outcome.kind === 'threw' ? 'error' : 'timeout',
     error: clip(messageOf(outcome.error), 1000),

@@ -11,6 +11,8 @@ export interface WorkState {
   losses: number;
   /** The activity attempt of the latest failure or loss. */
   failedAttempt: number;
+  /** A try timed out or was lost, so it may have acted. */
+  unheard: boolean;
 }
 
 export interface RequestState {
@@ -39,13 +41,22 @@ export interface CallState extends ToolCall, WorkState {
   selected?: string[];
 }
 
-export const NO_WORK: WorkState = { intent: null, result: null, failures: 0, losses: 0, failedAttempt: 0 };
+export const NO_WORK: WorkState = {
+  intent: null,
+  result: null,
+  failures: 0,
+  losses: 0,
+  failedAttempt: 0,
+  unheard: false,
+};
 
 // The runtime's own kinds of intent. The dot keeps them apart from tools' names.
 export const SLEEP = 'perdure.sleep';
 export const DELEGATE = 'perdure.delegate';
 /** A caller's record of a programmatic call, while that call is not uncertain itself. */
 export const INVOKE = 'perdure.invoke';
+/** A Durable Tool takes its business key. Only its Steps act. */
+export const KEYED = 'perdure.key';
 export const WORKER_LOST = 'worker_lost';
 
 // Prefixed, so that a Step may be named `constructor`.
@@ -78,7 +89,7 @@ export function isUncertain(call: CallState): boolean {
   // What a child may have done is in doubt in the child's own log.
   if (call.result || isDelegated(call)) return false;
   const steps = Object.values(call.steps);
-  if (steps.length === 0) return call.intent !== null;
+  if (steps.length === 0) return call.intent !== null && call.intent.kind !== KEYED;
   return steps.some(
     ({ intent, result }) => intent && !result && intent.kind !== SLEEP && intent.kind !== INVOKE,
   );
@@ -109,9 +120,13 @@ export function applyToCall(call: CallState, event: ThreadEvent): CallState {
     case 'effect_result':
       return updateWork(call, event.step, { result: event });
     case 'failure': {
-      const { failures, losses } = workOf(call, event.step);
+      const { failures, losses, unheard } = workOf(call, event.step);
       const count = event.code === WORKER_LOST ? { losses: losses + 1 } : { failures: failures + 1 };
-      return updateWork(call, event.step, { ...count, failedAttempt: event.attempt ?? 0 });
+      return updateWork(call, event.step, {
+        ...count,
+        failedAttempt: event.attempt ?? 0,
+        unheard: unheard || event.code !== 'error',
+      });
     }
     case 'progress':
       return { ...call, progressEvents: call.progressEvents + 1 };

@@ -50,8 +50,8 @@ export interface DurableToolContext<Services = unknown> extends ToolContext<Serv
     work: (step: StepContext) => Result | Promise<Result>,
     options?: StepOptions,
   ) => Promise<Result>;
-  /** Waits on a Temporal timer, holding no worker. */
-  sleep: (duration: Duration) => Promise<void>;
+  /** Waits on a Temporal timer, holding no worker. Give sleeps in parallel branches a `name` each. */
+  sleep: (duration: Duration, name?: string) => Promise<void>;
   /** Opens a clarification Request and waits for its answer, holding no worker. */
   ask: <Answer>(name: string, question: Question<Answer>) => Promise<Answer>;
 }
