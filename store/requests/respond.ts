@@ -1,8 +1,8 @@
-import { z } from 'zod';
 import type { Registry } from '../../shared/config/registry.js';
-import { invalidInput, parseInput, PerdureError } from '../../shared/errors.js';
+import { PerdureError } from '../../shared/errors.js';
 import { now, type Caller } from '../../shared/identity.js';
-import { canonicalJson, isTooDeep, MAX_JSON_DEPTH, type Json } from '../../shared/json.js';
+import { canonicalJson, type Json } from '../../shared/json.js';
+import { checkAnswer } from '../../shared/requests/check-answer.js';
 import type { ApprovalAnswer, OutcomeAnswer, RequestView } from '../../shared/requests/request.js';
 import type { RequestRow } from '../database/tables.js';
 import { enqueue } from '../outbox/outbox.js';
@@ -27,7 +27,7 @@ function wantsAnswer(row: RequestRow, payload: Json): boolean {
   if (!earlier) return true;
   if (canonicalJson(earlier.payload) === canonicalJson(payload)) return false;
   throw conflict(
-    `This Request was answered differently, by ${earlier.by ?? "the tool's own late result"} at ${earlier.at}`,
+    `This Request was answered differently, by ${earlier.by ?? 'the tool itself'} at ${earlier.at}`,
   );
 }
 
@@ -60,9 +60,7 @@ export async function respond(
 ): Promise<RequestView> {
   const asked = await getRequest(store.db, tenant, requestId);
   const { expects, barred } = detailOf(asked);
-  if (isTooDeep(payload))
-    throw invalidInput([{ field: 'payload', message: `Nested more than ${MAX_JSON_DEPTH} deep` }]);
-  parseInput(z.fromJSONSchema(expects), payload, 'payload');
+  checkAnswer(expects, payload);
   if (barred === principal.id && (payload as ApprovalAnswer).approved)
     throw new PerdureError('forbidden', 'This call must be approved by someone other than its requester');
 

@@ -8,7 +8,7 @@ import { syncHold } from '../submissions/hold.js';
 import { runIn } from '../submissions/settle.js';
 import { withThread, type LockedThread } from '../threads/locked-thread.js';
 import { appendResult, type CallSite, type ResultDraft, type ResultOptions } from '../tools/call-results.js';
-import { closeRequest } from './close-request.js';
+import { closeRequest, expireRequest } from './close-request.js';
 import { outcomeQuestion } from './open-request.js';
 import {
   detailOf,
@@ -51,16 +51,20 @@ export async function applyResolution(
   await syncHold(thread, row.submissionId);
 }
 
-/** Handles the outbox message that falls due at the old try's deadline. */
+/** Handles the outbox message that falls due at the old try's deadline, or as a parked Run's question expires. */
 export async function applyDueResolution(
   store: Store,
   { tenant, requestId }: { tenant: string; requestId: string },
 ) {
   const row = await selectRequests(store.db, tenant).where('id', '=', requestId).executeTakeFirst();
   if (!row) return;
-  await withThread(store, 'apply_resolution', row, async (thread) =>
-    applyResolution(thread, await getRequest(thread.db, tenant, requestId)),
-  );
+  await withThread(store, 'apply_resolution', row, async (thread) => {
+    const due = await getRequest(thread.db, tenant, requestId);
+    if (due.kind === 'unknown_outcome') return applyResolution(thread, due);
+    if (due.status !== 'open') return;
+    await expireRequest(thread, due);
+    await syncHold(thread, due.submissionId);
+  });
 }
 
 /**

@@ -3,6 +3,7 @@ import { openRequests, type CallState } from '../../shared/runs/call-state.js';
 import type { RunState } from '../../shared/runs/run-state.js';
 import { linkIn } from '../../shared/subagents/parent-link.js';
 import type { SubmissionRow } from '../database/tables.js';
+import { enqueue } from '../outbox/outbox.js';
 import { childStatuses, type ChildStatuses } from '../subagents/children.js';
 import type { LockedThread } from '../threads/locked-thread.js';
 import { fillLane, leaveLane, wakeRun } from './lane.js';
@@ -27,6 +28,14 @@ export function holdOf({ calls }: RunState, children: ChildStatuses = new Map())
   return holds.includes('parked') ? 'parked' : 'waiting';
 }
 
+/** A parked Run may not append, so the ledger sees to the expiry of its questions. */
+async function park(thread: LockedThread, runId: string, { calls }: RunState): Promise<void> {
+  const { tenant } = thread.ref;
+  for (const { id, expiresAt } of calls.flatMap(openRequests))
+    if (expiresAt) await enqueue(thread, 'apply_resolution', { tenant, requestId: id }, expiresAt);
+  await leaveLane(thread, runId);
+}
+
 /**
  * Brings a Submission's status in line with its log: a waiting Run keeps the lane, a parked one frees it, and
  * one that can go on again takes its place at the head of the queue. Every change to a Request ends with this.
@@ -45,7 +54,7 @@ export async function syncHold(thread: LockedThread, runId: string): Promise<voi
     await fillLane(thread);
   } else {
     await updateSubmission(thread, runId, { status: wanted });
-    if (wanted === 'parked') await leaveLane(thread, runId);
+    if (wanted === 'parked') await park(thread, runId, run);
     if (wanted === 'running') await wakeRun(thread, runId);
   }
   await tellParent(thread, submission);

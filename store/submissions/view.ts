@@ -28,6 +28,8 @@ export interface WaitOptions {
   until?: (view: SubmissionView) => boolean;
 }
 
+const STATUS_POLL_MS = 100;
+
 /** Reads a Submission once `until` holds of it. */
 export async function waitForSubmission(store: Store, run: RunRef, options: WaitOptions = {}) {
   const { signal, until = ({ status }) => status === 'settled' } = options;
@@ -38,7 +40,13 @@ export async function waitForSubmission(store: Store, run: RunRef, options: Wait
     const { lastOffset, laneHolder } = await getThread(store.db, first);
     const view = viewOf(await getSubmission(store.db, run), laneHolder);
     if (until(view) || signal?.aborted) return view;
-    await store.watcher.waitPast(first, lastOffset, signal);
+    // A Settlement always moves the log. Another status may not, as when a parent waits with its child.
+    const lookAgain = new AbortController();
+    const timer = options.until && setTimeout(() => lookAgain.abort(), STATUS_POLL_MS);
+    signal?.addEventListener('abort', () => lookAgain.abort(), { signal: lookAgain.signal });
+    await store.watcher.waitPast(first, lastOffset, lookAgain.signal);
+    clearTimeout(timer);
+    lookAgain.abort();
   }
 }
 

@@ -5,17 +5,20 @@ import type { LockedThread } from '../threads/locked-thread.js';
 
 /** Takes a business key for a call. Returns the earlier call that holds it instead, if there is one. */
 export async function claimBusinessKey(
-  { db, ref: { tenant } }: LockedThread,
+  thread: LockedThread,
   claim: Pick<BusinessKeyRow, 'id' | 'callId' | 'deadline'>,
 ): Promise<BusinessKeyRow | null> {
   // An update that changes nothing still locks the row and returns it, in one statement.
-  const holder = await db
+  const holder = await thread.db
     .insertInto('businessKeys')
-    .values({ ...claim, tenant, result: null })
+    .values({ ...claim, tenant: thread.ref.tenant, result: null })
     .onConflict((conflict) => conflict.columns(['tenant', 'id']).doUpdateSet({ id: claim.id }))
     .returningAll()
     .executeTakeFirstOrThrow();
-  return holder.callId === claim.callId ? null : holder;
+  if (holder.callId !== claim.callId) return holder;
+  // After a `retry` resolution the key is under way again, and other calls wait for it.
+  if (holder.deadline !== claim.deadline) await setDeadline(thread, claim.callId, claim.deadline);
+  return null;
 }
 
 /** Keeps a call's result under its key, or with null frees the key, because nothing happened. */
@@ -31,10 +34,12 @@ export async function closeBusinessKey({ db, ref }: LockedThread, callId: string
 }
 
 /** Stops other calls from waiting for this one: they are told of the open uncertainty at once. */
-export async function markKeyUncertain({ db, ref }: LockedThread, callId: string): Promise<void> {
+export const markKeyUncertain = (thread: LockedThread, callId: string) => setDeadline(thread, callId, now());
+
+async function setDeadline({ db, ref }: LockedThread, callId: string, deadline: string): Promise<void> {
   await db
     .updateTable('businessKeys')
-    .set({ deadline: now() })
+    .set({ deadline })
     .where('tenant', '=', ref.tenant)
     .where('callId', '=', callId)
     .execute();

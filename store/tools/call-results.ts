@@ -54,7 +54,8 @@ export async function appendResult(
     id: `${site.callId}/result`,
     events: [{ type: 'effect_result', ...draft, ...site, ...result }, ...own],
   });
-  if (inserted && site.intentSeq !== null)
+  // Also without an intent: a `retry` resolution clears that, but the call still holds its key.
+  if (inserted)
     await closeBusinessKey(
       thread,
       site.callId,
