@@ -4,6 +4,7 @@ import { aModel } from '../agents/resolve-agent.js';
 import { aFunction, aSchema } from '../config/checks.js';
 import { PositiveMilliseconds, type Duration } from '../duration.js';
 import type { Caller } from '../identity.js';
+import { JsonRecord, type JsonObject } from '../json.js';
 import { RetryPolicy, type RetryOptions } from '../policy/retry-policy.js';
 import { PASSAGE_BYTES } from './passages.js';
 
@@ -49,6 +50,8 @@ export interface RememberingOptions<Value> {
 
 export interface SemanticOptions {
   model: EmbeddingModel;
+  /** Passed to the model, such as `{ openai: { dimensions: 256 } }`. */
+  providerOptions?: Record<string, JsonObject>;
   /** The longest passage that gets one vector. Default 1,000. */
   passageBytes?: number;
   /** The least cosine similarity of a hit. What suits depends on the model. Default 0.2. */
@@ -99,6 +102,7 @@ export const ResolvedMemory = z.strictObject({
   semantic: z
     .strictObject({
       model: anEmbeddingModel,
+      providerOptions: z.record(z.string(), JsonRecord).optional(),
       passageBytes: z.int().min(100).max(20_000).default(PASSAGE_BYTES),
       minSimilarity: z.number().min(-1).max(1).default(0.2),
     })

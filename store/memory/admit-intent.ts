@@ -26,9 +26,9 @@ async function pinned(tx: Transaction, { caller, tenant }: MemoryAccess, source:
     return { revision, source: { text }, by: { principalId, source: { id, revision }, at } };
   }
   const { threadId, submissionId } = source;
-  await checkThreadAccess(tx.db, caller, threadId, 'read');
   // Under the Thread's lock, so that erasing it either comes first or finds this intent.
   const thread = await LockedThread.hold(tx, { tenant, threadId }, async ({ row }) => row);
+  await checkThreadAccess(tx.db, caller, threadId, 'read');
   const by = { principalId: thread.ownerId, agentId: thread.agentId, threadId, at: thread.updatedAt };
   const through = thread.lastOffset;
   if (submissionId === undefined) return { revision: through, source: { threadId, after: 0, through }, by };

@@ -34,7 +34,8 @@ async function cleanUp(tx: Transaction, fence: Fence): Promise<string[]> {
     if (!row || row.scope !== (fence.scope ?? row.scope)) continue;
     const content = contentOf(row);
     if (!content.entries.some(({ by }) => by.some(isGone))) continue;
-    await saveRevision(tx, row, without(content, isGone));
+    const rest = without(content, isGone);
+    await saveRevision(tx, rest.entries.length > 0 ? row : { ...row, metadata: '{}' }, rest);
     changed.push(documentId);
   }
   return changed;

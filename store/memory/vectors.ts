@@ -5,7 +5,7 @@ import { digestOf } from '../../shared/hash.js';
 import type { MemoryAccess } from '../../shared/memory/access.js';
 import type { Semantic } from '../../shared/memory/memory.js';
 import { clip } from '../../shared/text.js';
-import type { Engine } from '../database/connect.js';
+import { sqliteFiles, type Engine } from '../database/connect.js';
 import type { Store } from '../store.js';
 import { inNamespace, type Candidate } from './tables.js';
 
@@ -22,11 +22,11 @@ const modelName = ({ model }: Semantic) => (typeof model === 'string' ? model : 
 
 /** Vectors compare only within one model and one way of cutting passages. */
 export const profileOf = (semantic: Semantic): string =>
-  digestOf([modelName(semantic), semantic.passageBytes]).slice(0, 16);
+  digestOf([modelName(semantic), semantic.providerOptions, semantic.passageBytes]).slice(0, 16);
 
 export async function embedded(semantic: Semantic, values: string[], { signal, onUsage }: EmbeddingOptions) {
   const { embeddings, usage } = await embedMany({
-    ...{ model: semantic.model, values, abortSignal: signal },
+    ...{ model: semantic.model, providerOptions: semantic.providerOptions, values, abortSignal: signal },
     ...{ maxRetries: 0, maxParallelCalls: 4 },
   });
   if (embeddings.length !== values.length || !embeddings.every((each) => each.some(Boolean)))
@@ -41,8 +41,7 @@ export const storedVector = (engine: Engine, vector: number[]) =>
 const EXTENSIONS = {
   sqlite: {
     remedy: 'Run: npm install sqlite-vec',
-    load: async (store: Store) =>
-      (await import('sqlite-vec')).load((store as Store & { sqlite?: never }).sqlite!),
+    load: async (store: Store) => (await import('sqlite-vec')).load(sqliteFiles.get(store.db)!),
   },
   postgres: {
     remedy: 'Install pgvector on the server, and run "create extension vector" in this database',

@@ -8,6 +8,7 @@ import { rewritten, textOf } from '../../shared/memory/entries.js';
 import type { ByteRange } from '../../shared/memory/passages.js';
 import { quoted } from '../../shared/text.js';
 import type { Store, Transaction } from '../store.js';
+import { LockedThread } from '../threads/locked-thread.js';
 import { checkWritable, contentOf, findDocument, getDocument, saveRevision } from './document-rows.js';
 import { inNamespace, lockNamespace } from './tables.js';
 
@@ -27,7 +28,7 @@ function spliced(whole: string, { start, end }: ByteRange, text: string): string
 }
 
 /** The caller holds the namespace's lock. */
-export async function applyWrite(
+async function applyWrite(
   tx: Transaction,
   access: MemoryAccess,
   command: WriteCommand,
@@ -61,9 +62,12 @@ export async function writeDocument(
 ): Promise<MemoryReceipt> {
   requireWrite(access);
   return store.write('memory_write', async (tx) => {
+    const { tenant, namespace } = access;
+    const { threadId } = access.caller;
+    // Code that outlives its Thread's erasure must not leave lines that nothing will remove.
+    if (threadId !== undefined) await LockedThread.hold(tx, { tenant, threadId }, async () => {});
     await lockNamespace(tx, access);
     if (idempotencyKey === undefined) return applyWrite(tx, access, command);
-    const { tenant, namespace } = access;
     const [id, digest] = [digestOf([access.caller.principal.id, idempotencyKey]), digestOf(command)];
     const earlier = await tx.db
       .selectFrom('memoryReceipts')
