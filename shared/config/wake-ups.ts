@@ -1,5 +1,34 @@
-import type { z } from 'zod';
+import { z } from 'zod';
+import type { AuthorizeDelivery } from '../deliveries/delivery.js';
+import { RetryPolicy, type RetryOptions } from '../policy/retry-policy.js';
+import { ResolvedSource, type EventSource } from '../subscriptions/event-source.js';
+import { aFunction } from './checks.js';
 
-export interface WakeUpOptions {}
+export interface WakeUpOptions {
+  /** What Subscriptions can listen to. */
+  eventSources?: readonly EventSource[];
+  /** For Schedules and Subscriptions alike. */
+  deliveries?: {
+    /** Asked before each try at each delivery. A stored principal keeps its roles, so look up today's here. */
+    authorize?: AuthorizeDelivery;
+    /** After the last try a delivery is parked. Default: 15 tries, from 1 second to 5 minutes apart. */
+    retry?: RetryOptions;
+  };
+}
 
-export const WAKE_UP_SHAPE = {} satisfies z.ZodRawShape;
+const Retry = RetryPolicy.extend({
+  maximumAttempts: RetryPolicy.shape.maximumAttempts.unwrap().default(15),
+  initialInterval: RetryPolicy.shape.initialInterval.unwrap().default(1000),
+  maximumInterval: RetryPolicy.shape.maximumInterval.unwrap().default(300_000),
+});
+
+export const WAKE_UP_SHAPE = {
+  eventSources: z
+    .array(ResolvedSource)
+    .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'Two sources have one name')
+    .default([])
+    .transform((all) => new Map(all.map((source) => [source.name, source]))),
+  deliveries: z
+    .strictObject({ authorize: aFunction<AuthorizeDelivery>().optional(), retry: Retry.prefault({}) })
+    .prefault({}),
+} satisfies z.ZodRawShape;

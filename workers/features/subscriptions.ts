@@ -1,3 +1,29 @@
+import { eraseOrigins, pruneOrigins } from '../../store/deliveries/clean-up.js';
+import { deliverer } from '../../store/deliveries/deliver.js';
+import { removeSubscription } from '../../store/subscriptions/manage.js';
+import { eventPreparer } from '../../store/subscriptions/prepare-event.js';
+import { pruneEvents } from '../../store/subscriptions/prune-events.js';
+import { routeEvents } from '../../store/subscriptions/route-events.js';
 import type { Feature } from './feature.js';
 
-export const subscriptions: Feature = {};
+const HOUR_MS = 3_600_000;
+
+/** An Accepted Event is routed, and each Selected Delivery admitted, through the outbox alone. */
+export const subscriptions: Feature = {
+  open(host) {
+    host.store.eraseHooks.push(eraseOrigins('subscriptions', removeSubscription));
+    return {
+      route_events: (partition) => routeEvents(host.store, partition),
+      deliver_events: deliverer(host, eventPreparer(host)),
+    };
+  },
+
+  chores: ({ store }) => [
+    { name: 'Pruning events', everyMs: HOUR_MS, run: () => pruneEvents(store) },
+    {
+      name: 'Pruning Subscriptions',
+      everyMs: HOUR_MS,
+      run: () => pruneOrigins(store, 'subscriptions', removeSubscription),
+    },
+  ],
+};
