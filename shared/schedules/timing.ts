@@ -57,7 +57,7 @@ function readEvery(every: string | number): Timing {
 }
 
 function readCron(typed: string, timeZone: string, now: number): Timing {
-  const cron = typed.replace(/\s+/g, ' ');
+  const cron = typed.trim().replace(/\s+/g, ' ');
   const bad = (why: string) => refuse('cron', `${JSON.stringify(cron)} ${why}`);
   // Croner would read text with a colon as one date.
   if (!/^(@\w+|[^ :]+( [^ :]+){4,5})$/.test(cron))

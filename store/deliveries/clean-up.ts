@@ -1,5 +1,6 @@
 import { KEPT_MS } from '../../shared/deliveries/delivery.js';
 import { sql } from 'kysely';
+import type { Database } from '../database/tables.js';
 import type { Store, Transaction } from '../store.js';
 import type { ThreadRef } from '../threads/thread-log.js';
 import { ORIGINS, selectOrigins, type OriginRef, type OriginTable } from './origins.js';
@@ -49,4 +50,18 @@ export async function pruneOrigins(store: Store, table: OriginTable, remove: Rem
     .execute();
   for (const origin of ended) await store.write('prune_wake_ups', (tx) => remove(tx, origin));
   return ended.length === ROWS_PER_PRUNE;
+}
+
+/** Whether something may yet wake this Thread, which is then waiting rather than idle. */
+export async function isAwaited(db: Database, { tenant, threadId }: ThreadRef): Promise<boolean> {
+  for (const table of ['schedules', 'subscriptions', 'deliveries'] as const) {
+    const open = db
+      .selectFrom(table)
+      .select('id')
+      .where('tenant', '=', tenant)
+      .where('threadId', '=', threadId)
+      .where('status', 'in', ['active', 'paused', 'pending', 'parked']);
+    if (await open.limit(1).executeTakeFirst()) return true;
+  }
+  return false;
 }
