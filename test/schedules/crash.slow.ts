@@ -1,0 +1,122 @@
+import { startCluster } from '../support/crash.js';
+import { eventually } from '../support/stack.js';
+import { outputOf, soon, untilDelivered } from './support.js';
+
+let cluster, client;
+beforeAll(async () => {
+  cluster = await startCluster('test/schedules/crash.config.ts');
+  client = cluster.client;
+});
+afterAll(() => cluster.stop());
+
+const around = (...commits) =>
+  commits.flatMap((commit) => ['before', 'after'].map((phase) => [phase, commit]));
+/** With the outbox empty, nothing that the crash left can still add a Submission. */
+const quiet = () =>
+  eventually(
+    async () => !(await cluster.backend.store.db.selectFrom('outbox').select('id').executeTakeFirst()),
+  );
+
+async function expectOneSubmission(origin, threadId) {
+  const [delivery, ...more] = await untilDelivered(client, origin);
+  const output = await outputOf(client, delivery);
+  await quiet();
+  expect(more).toEqual([]);
+  expect((await client.submissions(threadId)).submissions).toMatchObject([delivery.receipt]);
+  return output;
+}
+
+test.each(around('create_schedule', 'fire_schedule'))(
+  'killed %s %s: one Submission for the firing',
+  async (phase, commit) => {
+    const threadId = `${phase} ${commit}`;
+    const crashed = cluster.crashAt({ commit, phase });
+    const schedule = await client.createSchedule({ agent: 'echo', input: 'ring', at: soon(), threadId });
+    await crashed;
+    expect(await expectOneSubmission(schedule, threadId)).toBe('ring');
+    expect((await client.schedules({ threadId })).schedules).toMatchObject([
+      { status: 'finished', firings: 1 },
+    ]);
+  },
+);
+
+// From `prepare_delivery` on, a firing takes the same path.
+test.each(around('accept_event', 'route_event', 'prepare_delivery', 'admit_delivery'))(
+  'killed %s %s: one Submission for the event, from the envelope that was frozen',
+  async (phase, commit) => {
+    const room = `${phase} ${commit}`;
+    const body = { source: 'pings', partition: room, agent: 'echo', threadId: room, note: room };
+    const subscription = await client.createSubscription(body);
+    const crashed = cluster.crashAt({ commit, phase });
+    await client.publishEvent('pings', { room });
+    await crashed;
+    const lost = room === 'before prepare_delivery' ? 1 : 0;
+    expect(await expectOneSubmission(subscription, room)).toBe(`${room} ${lost + 1}`);
+  },
+);
+
+test('killed after delivery_failure: the delivery is tried again', async () => {
+  const body = {
+    source: 'pings',
+    partition: 'flaky',
+    agent: 'echo',
+    threadId: 'flaky',
+    note: 'flaky',
+    mode: 'once',
+  };
+  const subscription = await client.createSubscription(body);
+  const crashed = cluster.crashAt({ commit: 'delivery_failure', phase: 'after' });
+  await client.publishEvent('pings', { room: 'flaky' });
+  await crashed;
+  cluster.outside.release('mended');
+  expect(await expectOneSubmission(subscription, 'flaky')).toMatch(/^flaky/);
+});
+
+test.each([
+  ['create_schedule', 'schedules', { name: 'schedule_follow_up', input: { note: 'x', after: '1d' } }],
+  [
+    'create_subscription',
+    'subscriptions',
+    { name: 'subscribe_to_pings', input: { note: 'x', partition: 'none' } },
+  ],
+])("killed after a tool's %s: its second try makes nothing more", async (commit, list, call) => {
+  const crashed = cluster.crashAt({ commit, phase: 'after' });
+  const { outcome } = await client.run('echo', JSON.stringify(call), { threadId: list });
+  await crashed;
+  const made = (await client[list]({ threadId: list }))[list];
+  expect([outcome, made.length]).toEqual(['completed', 1]);
+  expect(JSON.stringify(await cluster.events(list, 'tool_output'))).toContain(made[0].id);
+});
+
+test('one event with 1,000 subscribers is delivered whole, though its router is killed partway', async () => {
+  const body = { source: 'pings', partition: 'crowd', agent: 'echo', note: 'crowd' };
+  for (let made = 0; made < 1000; made += 20)
+    await Promise.all(
+      Array.from({ length: 20 }, (_, n) =>
+        client.createSubscription({ ...body, threadId: `crowd-${(made + n) % 2}` }),
+      ),
+    );
+  // Each Thread's lane is held, so that this tests delivery, and not how fast 1,000 Runs go.
+  for (const threadId of ['crowd-0', 'crowd-1']) await client.submit('echo', 'hold', { threadId });
+  const crashed = cluster.crashAt({ commit: 'route_event', phase: 'after', nth: 4 });
+  await client.publishEvent('pings', { room: 'crowd' }, { id: 'all' });
+  await crashed;
+  const { db } = cluster.backend.store;
+  const accepted = db
+    .selectFrom('deliveries')
+    .select(['originId', 'submissionId'])
+    .where('eventId', '=', 'all')
+    .where('status', '=', 'accepted');
+  for (let count = 100; count <= 1000; count += 100)
+    await eventually(async () => (await accepted.execute()).length >= count);
+  await quiet();
+  const rows = await accepted.execute();
+  const submissions = await db
+    .selectFrom('submissions')
+    .select('id')
+    .where('idempotencyKey', 'like', 'dlv%')
+    .where('threadId', 'like', 'crowd-%')
+    .execute();
+  expect(new Set(rows.map(({ originId }) => originId)).size).toBe(1000);
+  expect(submissions.map(({ id }) => id).sort()).toEqual(rows.map(({ submissionId }) => submissionId).sort());
+}, 300_000);
