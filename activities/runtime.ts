@@ -12,6 +12,8 @@ export interface ActivityScope {
   attempt: number;
   /** Fires when the host no longer wants this attempt. */
   signal: AbortSignal;
+  /** A local activity has no heartbeat, and so hears of no cancel while it runs. */
+  isLocal?: boolean;
 }
 
 /** Asks the host to run the activity again after a pause. The message enters history, so it holds no user text. */

@@ -52,7 +52,7 @@ export async function openDeployment(config: Config, options: DeploymentOptions 
     store,
     {
       ...openFeatures({ ...backend, temporal: { client, taskQueue } }),
-      ...temporalHandlers(client, taskQueue, logger),
+      ...temporalHandlers(backend, client, taskQueue),
     },
     logger,
   );

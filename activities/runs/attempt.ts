@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
+
 import type { ResolvedAgent } from '../../shared/agents/resolve-agent.js';
 import type { Principal } from '../../shared/identity.js';
 import type { Mirrored, RunRef } from '../../shared/runs/protocol.js';
@@ -19,8 +19,7 @@ import type { ActivityScope, Runtime } from '../runtime.js';
 import { visibleTools } from '../tools/visible-tools.js';
 import { mirrorOf } from './mirror.js';
 import { diagnose, RunFailure, userHook } from './run-failure.js';
-
-const LEDGER_POLL_MS = 200;
+import { watchLedger } from './watch-ledger.js';
 
 /** One activity's hold on a Run: a snapshot of its ledger row and log, and the means to append under its epoch. */
 export class Attempt {
@@ -128,16 +127,10 @@ export class Attempt {
   get runEnded(): AbortSignal {
     if (this.runEnd) return this.runEnd.signal;
     const controller = (this.runEnd = new AbortController());
-    const watch = async () => {
-      while (!this.closed) {
-        const row = await getSubmission(this.runtime.store.db, this.ref).catch(() => this.submission);
-        if (row.abortedBy !== null || row.status === 'settled')
-          return controller.abort(new Error('The Run has ended'));
-        await sleep(LEDGER_POLL_MS);
-      }
-    };
-    if (this.scope.signal.aborted) void watch();
-    else this.scope.signal.addEventListener('abort', () => void watch(), { once: true });
+    const watch = () =>
+      this.closed || this.cleanups.push(watchLedger(this.runtime.store, this.ref, controller, 0));
+    if (this.scope.signal.aborted) watch();
+    else this.scope.signal.addEventListener('abort', watch, { once: true });
     return controller.signal;
   }
 

@@ -15,6 +15,7 @@ import type { Attempt } from '../runs/attempt.js';
 import type { PreparedCall } from '../tools/prepare-call.js';
 import { currentCall, recordResult } from '../tools/record-call.js';
 import { childResult } from './child-result.js';
+import { profileOf } from '../../shared/config/registry.js';
 
 /** How many calls of the open batch have yet to start a child. They share what is left of the budget. */
 export async function claimantsIn(attempt: Attempt, calls: CallState[]): Promise<number> {
@@ -89,7 +90,13 @@ export async function joinChild(attempt: Attempt, call: CallState): Promise<Call
   const settlement = settlementOf(child);
   if (!settlement)
     return {
-      child: { runId: child.id, threadId: child.threadId, agentId: child.agentId, summary: child.summary },
+      child: {
+        runId: child.id,
+        threadId: child.threadId,
+        agentId: child.agentId,
+        summary: child.summary,
+        ...profileOf(attempt.runtime.registry, child.agentId),
+      },
     };
   const result = await childResult(attempt, call, child, settlement);
   await recordResult(attempt, call, { ...result, treeUsage: settlement.treeUsage ?? settlement.usage });

@@ -10,12 +10,17 @@ import type { Attempt } from '../runs/attempt.js';
  */
 export const backstopMs = (timeoutMs: number): number => 2 * timeoutMs + 60_000;
 
-export function handlerWork({ runtime }: Attempt, call: CallState, tool: ResolvedTool | undefined): Work {
+export function handlerWork(
+  { runtime, scope }: Attempt,
+  call: CallState,
+  tool: ResolvedTool | undefined,
+): Work {
   const args = runtime.registry.temporal.previews ? ` ${JSON.stringify(call.arguments)}` : '';
   return {
     callId: call.id,
     summary: preview(call.name + args),
     timeoutMs: backstopMs(tool?.timeout ?? 0),
     ...(tool?.execution === 'ordinary' && { once: true }),
+    ...(tool?.execution === 'readonly' && scope.isLocal && { local: true }),
   };
 }

@@ -36,6 +36,8 @@ export interface AgentOptions<Id, Input extends z.ZodType, Output extends z.ZodT
   tools?: readonly Tools[];
   policy?: PolicyOptions;
   settings?: ModelSettings;
+  /** `low-latency` runs model calls and readonly tools as Temporal's local activities. Default `standard`. */
+  profile?: 'standard' | 'low-latency';
   /** Asks the model to cite Sources. With `repair`, an invalid Citation earns one more Turn. Default false. */
   citations?: boolean | 'repair';
   /** Replaces parts of how the context is reduced. */

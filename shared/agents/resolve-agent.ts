@@ -65,6 +65,7 @@ const AgentShape = z.strictObject({
   tools: z.array(aToolEntry).default([]),
   policy: Policy.prefault({}),
   settings: ModelSettings.default({}),
+  profile: z.enum(['standard', 'low-latency']).default('standard'),
   citations: z.literal([true, false, 'repair']).default(false),
   compactor: CompactorShape.default({}),
   inputType: aFunction<(input: unknown) => Subtype>().optional(),

@@ -103,3 +103,7 @@ export function withModels(registry: Registry, environmentModel: () => LanguageM
   }
   return ready;
 }
+
+/** What a new workflow is told of its agent's profile. It keeps that profile to its end. */
+export const profileOf = ({ agents }: Registry, agentId: string): { local?: true } =>
+  agents.get(agentId)?.profile === 'low-latency' ? { local: true } : {};

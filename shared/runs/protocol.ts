@@ -9,6 +9,9 @@ export const WAKE_SIGNAL = 'wake';
 /** How long an abort waits for handlers that are under way. */
 export const ABORT_GRACE_MS = 10_000;
 
+/** A worker holds a workflow task while local activities run, so this is how soon its loss is noticed. */
+export const LOCAL_TASK_TIMEOUT_MS = 4000;
+
 export interface RunRef {
   tenant: string;
   runId: string;
@@ -17,6 +20,8 @@ export interface RunRef {
 export interface RunStart extends RunRef {
   /** What the next Turn is shown as. */
   label?: string;
+  /** The low-latency profile: Turns and readonly calls are local activities. */
+  local?: true;
 }
 
 export interface NewRun {
@@ -24,6 +29,7 @@ export interface NewRun {
   threadId: string;
   agentId: string;
   summary: string;
+  local?: true;
 }
 
 /** One Canonical Batch, by reference. The hash covers the whole log up to `to`. */
@@ -48,6 +54,8 @@ export interface Work {
   timeoutMs: number;
   /** It must not run twice, so its worker is given longer before it counts as lost. */
   once?: true;
+  /** It changes nothing, so it may run again unnoticed, as a local activity does. */
+  local?: true;
   /** A timer comes first. */
   afterMs?: number;
 }

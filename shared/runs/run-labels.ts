@@ -1,6 +1,6 @@
 import { codeSpan } from '../markdown.js';
 import { clip } from '../text.js';
-import type { NewRun, RunStart } from './protocol.js';
+import { LOCAL_TASK_TIMEOUT_MS, type NewRun, type RunStart } from './protocol.js';
 
 /** The search attributes of a Run's workflow. */
 export const SEARCH_ATTRIBUTES = {
@@ -26,11 +26,13 @@ export function workflowOptionsOf({
   threadId,
   agentId,
   summary,
+  local,
 }: NewRun & { tenant: string }) {
-  const start: RunStart = { tenant, runId, label: `Turn 1${summary && ` ← ${clip(summary, 48)}`}` };
+  const start: RunStart = { tenant, runId, local, label: `Turn 1${summary && ` ← ${clip(summary, 48)}`}` };
   return {
     workflowId: runId,
     args: [start],
+    ...(local && { workflowTaskTimeout: LOCAL_TASK_TIMEOUT_MS }),
     workflowIdReusePolicy: 'REJECT_DUPLICATE' as const,
     // Its activities inherit the key, so tenants with a backlog take turns at the workers.
     priority: { fairnessKey: fairnessKeyOf(tenant) },

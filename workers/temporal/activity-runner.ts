@@ -17,9 +17,9 @@ export const activityRunner =
   (logger: Logger): ActivityRunner =>
   async (work) => {
     const { info, cancellationSignal: signal, heartbeat } = Context.current();
-    const beating = setInterval(heartbeat, HEARTBEAT_EVERY_MS);
+    const beating = info.isLocal ? undefined : setInterval(heartbeat, HEARTBEAT_EVERY_MS);
     try {
-      return await work({ attempt: info.attempt, signal });
+      return await work({ attempt: info.attempt, signal, isLocal: info.isLocal });
     } catch (error) {
       if (signal.aborted) return await Context.current().cancelled;
       if (error instanceof RetryLater)

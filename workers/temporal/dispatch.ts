@@ -1,7 +1,8 @@
 import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError, type Client } from '@temporalio/client';
-import type { Logger } from '../../shared/logger.js';
+import { profileOf } from '../../shared/config/registry.js';
 import { RUN_WORKFLOW, WAKE_SIGNAL } from '../../shared/runs/protocol.js';
 import { workflowOptionsOf } from '../../shared/runs/run-labels.js';
+import type { Backend } from '../../store/backend.js';
 import type { OutboxHandlers } from '../../store/outbox/outbox.js';
 import { isSearchAttributeError, registerSearchAttributes, searchAttributesOf } from './search-attributes.js';
 
@@ -16,7 +17,11 @@ const ignoring = (expected: abstract new (...args: never[]) => Error) => (error:
 };
 
 /** Carries out the outbox's requests of Temporal. Each is safe to repeat. */
-export function temporalHandlers(client: Client, taskQueue: string, logger: Logger): OutboxHandlers {
+export function temporalHandlers(
+  { registry, logger }: Backend,
+  client: Client,
+  taskQueue: string,
+): OutboxHandlers {
   let registered: Promise<void> | undefined;
   const register = () =>
     (registered ??= registerSearchAttributes(client, logger).catch((error: unknown) => {
@@ -30,7 +35,7 @@ export function temporalHandlers(client: Client, taskQueue: string, logger: Logg
   return {
     start_run: (run) =>
       withDeadline(client, async () => {
-        const options = { ...workflowOptionsOf(run), taskQueue };
+        const options = { ...workflowOptionsOf({ ...run, ...profileOf(registry, run.agentId) }), taskQueue };
         await register();
         await client.workflow
           .start(RUN_WORKFLOW, {

@@ -79,6 +79,7 @@ export async function startWorker(
   options: WorkerOptions = {},
 ): Promise<RunningWorker> {
   const { store, logger, temporal, env } = deployment;
+  const { maxConcurrentActivities = 200, maxCachedRuns = 1000 } = options;
   const registry = withModels(deployment.registry, () => modelFromEnvironment(env));
   const runtime: Runtime = { store, logger, registry, stragglers: new Set() };
   installTemporalRuntime(logger);
@@ -93,8 +94,11 @@ export async function startWorker(
     activities: { ...runActivities(runtime, inScope), ...featureActivities(runtime, inScope) },
     // The default is a 64-digit hash, and every workflow task repeats it in history.
     buildId: 'perdure',
-    maxConcurrentActivityTaskExecutions: options.maxConcurrentActivities ?? 200,
-    maxCachedWorkflows: options.maxCachedRuns ?? 1000,
+    maxConcurrentActivityTaskExecutions: maxConcurrentActivities,
+    maxConcurrentLocalActivityExecutions: maxConcurrentActivities,
+    // A low-latency Run holds a workflow task for as long as its model call lasts.
+    maxConcurrentWorkflowTaskExecutions: Math.max(Math.min(maxConcurrentActivities + 40, maxCachedRuns), 2),
+    maxCachedWorkflows: maxCachedRuns,
     // With the short heartbeat, this is what lets a Run resume within seconds of a lost worker.
     stickyQueueScheduleToStartTimeout: 1000,
     maxHeartbeatThrottleInterval: HEARTBEAT_EVERY_MS,

@@ -37,7 +37,10 @@ export async function activityResults(
   const { payloadCodecs, payloadConverter } = client.options.loadedDataConverter;
   let payloads = histories
     .flatMap(({ events }) => events ?? [])
-    .flatMap((event) => event.activityTaskCompletedEventAttributes?.result?.payloads ?? []);
+    .flatMap(
+      ({ activityTaskCompletedEventAttributes: activity, markerRecordedEventAttributes: local }) =>
+        (activity?.result ?? local?.details?.result)?.payloads ?? [],
+    );
   for (const codec of payloadCodecs.toReversed()) payloads = await codec.decode(payloads);
   return payloads.map((payload) => payloadConverter.fromPayload<ActivityResult | undefined>(payload) ?? {});
 }

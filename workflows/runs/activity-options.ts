@@ -1,5 +1,5 @@
-import type { ActivityOptions } from '@temporalio/workflow';
-import type { Work } from '../../shared/runs/protocol.js';
+import { proxyActivities, proxyLocalActivities, type ActivityOptions } from '@temporalio/workflow';
+import type { RunActivities, Work } from '../../shared/runs/protocol.js';
 
 /**
  * Temporal retries without end, because a Run is owed a Settlement whatever is down. The activities count
@@ -11,6 +11,9 @@ const retry = { initialInterval: 200, maximumInterval: 5000 };
 const HEARTBEAT_MS = 2000;
 /** For work that must not run twice, a busy event loop mistaken for a lost worker is an Unknown Outcome. */
 const PATIENT_HEARTBEAT_MS = 10_000;
+
+/** A longer pause before a retry is a timer, which frees the workflow task. */
+const localRetryThreshold = 1000;
 
 export const turnOptions = (summary: string): ActivityOptions => ({
   summary,
@@ -27,3 +30,8 @@ export const workOptions = ({ summary, timeoutMs, once }: Work): ActivityOptions
   heartbeatTimeout: once ? PATIENT_HEARTBEAT_MS : HEARTBEAT_MS,
   cancellationType: 'WAIT_CANCELLATION_COMPLETED',
 });
+
+export const activitiesWith = (options: ActivityOptions, local?: true): RunActivities =>
+  local
+    ? proxyLocalActivities<RunActivities>({ ...options, localRetryThreshold })
+    : proxyActivities<RunActivities>(options);

@@ -6,21 +6,14 @@ import {
   continueAsNew,
   defineSignal,
   isCancellation,
-  proxyActivities,
   setHandler,
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
 import { ABORT_GRACE_MS, WAKE_SIGNAL } from '../../shared/runs/protocol.js';
-import type {
-  CallVerdict,
-  RunActivities,
-  RunResult,
-  RunStart,
-  TurnVerdict,
-} from '../../shared/runs/protocol.js';
+import type { CallVerdict, RunResult, RunStart, TurnVerdict } from '../../shared/runs/protocol.js';
 import { startChildRun } from '../subagents/start-child.js';
-import { turnOptions, workOptions } from './activity-options.js';
+import { activitiesWith, turnOptions, workOptions } from './activity-options.js';
 import { RunDisplay } from './run-display.js';
 import { runLoop, type RunHost } from './run-loop.js';
 
@@ -33,17 +26,17 @@ const onCancel =
     throw error;
   };
 
-function temporalHost({ label, ...ref }: RunStart): RunHost {
+function temporalHost({ label, local, ...ref }: RunStart): RunHost {
   const root = CancellationScope.current();
   const display = new RunDisplay(label);
-  const turnActivities = (summary: string) => proxyActivities<RunActivities>(turnOptions(summary));
+
   const interrupted = () => root.consideredCancelled || workflowInfo().continueAsNewSuggested;
   let woken = false;
   let aborting = false;
   setHandler(wake, () => void (woken = true));
 
   const abortRecorded = root.cancelRequested.catch(() =>
-    CancellationScope.nonCancellable(() => turnActivities('Abort').recordAbort(ref)),
+    CancellationScope.nonCancellable(() => activitiesWith(turnOptions('Abort')).recordAbort(ref)),
   );
   const graceOver = abortRecorded.then(async (): Promise<CallVerdict> => {
     await CancellationScope.nonCancellable(() =>
@@ -54,7 +47,7 @@ function temporalHost({ label, ...ref }: RunStart): RunHost {
 
   async function turn(summary: string): Promise<TurnVerdict> {
     woken = false;
-    const verdict = await turnActivities(summary).takeTurn(ref);
+    const verdict = await activitiesWith(turnOptions(summary), local).takeTurn(ref);
     display.note(verdict);
     if (verdict.next !== 'settled') display.turn = verdict.turn;
     return verdict;
@@ -70,13 +63,13 @@ function temporalHost({ label, ...ref }: RunStart): RunHost {
         return CancellationScope.nonCancellable(() => turn('Settle as aborted'));
       }
       // Nothing is under way here, and all counters are in the log.
-      if (interrupted()) return continueAsNew<typeof run>({ ...ref, label: display.label() });
+      if (interrupted()) return continueAsNew<typeof run>({ ...ref, local, label: display.label() });
       return turn(display.label()).catch(onCancel<TurnVerdict>({ next: 'turn', turn: display.turn }));
     },
 
     perform(work) {
       const { callId, step } = work;
-      const { callTool, runStep } = proxyActivities<RunActivities>(workOptions(work));
+      const { callTool, runStep } = activitiesWith(workOptions(work), work.local);
       const activity = step === undefined ? callTool({ ...ref, callId }) : runStep({ ...ref, callId, step });
       const done = activity.then((verdict) => (display.note(verdict), verdict), onCancel<CallVerdict>({}));
       return Promise.race([done, graceOver]);

@@ -1,0 +1,92 @@
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { defineSubagent, defineTool } from 'perdure';
+import { ModelError } from 'perdure/testing';
+import { z } from 'zod';
+import { activityResults } from '../../workers/verify/history.js';
+import { calls, callThenEcho, scripted } from '../subagents/support.js';
+import { gate, startStack } from '../support/stack.js';
+
+const profile = 'low-latency';
+const tool = (name, options) =>
+  defineTool({ name, description: '', input: z.object({}), run: () => name, ...options });
+const read = tool('read', { execution: 'readonly' });
+
+const [asked, closed, reading, interrupted] = [gate(), gate(), gate(), gate()];
+const until = (signal, started, stopped) =>
+  new Promise<never>((_, reject) => {
+    started.open();
+    signal.addEventListener('abort', () => (stopped.open(), reject(signal.reason)));
+  });
+let tries = 0;
+const child = scripted('child', callThenEcho(['read']), { profile, tools: [read] });
+const agents = [
+  scripted('mixed', callThenEcho(['read'], ['pay'], ['put']), {
+    profile,
+    tools: [read, tool('pay', { approval: true }), tool('put', { execution: 'idempotent' })],
+  }),
+  scripted('parent', callThenEcho(['ask', { input: 'Go' }]), {
+    tools: [defineSubagent({ name: 'ask', description: '', agent: child })],
+  }),
+  scripted('thinking', ({ signal }) => until(signal, asked, closed), { profile }),
+  scripted('reading', () => calls(['slow']), {
+    profile,
+    tools: [
+      tool('slow', { execution: 'readonly', run: (_, { signal }) => until(signal, reading, interrupted) }),
+    ],
+  }),
+  scripted(
+    'flaky',
+    () => {
+      if (++tries < 3) throw new ModelError('transient', 'Busy', tries === 1 ? 1 : 1200);
+      return 'At last';
+    },
+    { profile },
+  ),
+];
+
+let stack;
+beforeAll(async () => (stack = await startStack({ agents })));
+afterAll(() => stack.stop());
+
+async function historyOf(receipt) {
+  await stack.workflow(receipt).result();
+  const history = await stack.workflow(receipt).fetchHistory();
+  const scheduled = history.events.flatMap(
+    (event) => event.activityTaskScheduledEventAttributes?.activityType.name ?? [],
+  );
+  return { history, scheduled };
+}
+
+test('only calls with effects are scheduled as activities, and history still mirrors the log', async () => {
+  const receipt = await stack.client.submit('mixed', 'Go');
+  const [request] = await stack.untilRequests(receipt);
+  await stack.client.respond(request.id, { approved: true });
+  expect(JSON.parse((await stack.settled(receipt)).output)).toEqual(['read', 'pay', 'put']);
+  const { history, scheduled } = await historyOf(receipt);
+  expect(scheduled).toEqual(['callTool', 'callTool']);
+  const mirrored = (await activityResults(stack.backend, [history])).flatMap(({ log = [] }) => log);
+  expect(mirrored.filter(({ types }) => types.includes('model_output'))).toHaveLength(2);
+});
+
+test("a child has its own agent's profile", async () => {
+  const run = await stack.client.run('parent', 'Go');
+  const { children } = await stack.client.children(run.threadId);
+  expect((await historyOf(children[0].submission)).scheduled).toEqual([]);
+  expect((await historyOf(run)).scheduled).toContain('takeTurn');
+});
+
+test.each([
+  ['a model call', 'thinking', asked, closed],
+  ['a readonly tool', 'reading', reading, interrupted],
+])('an abort reaches %s that runs as a local activity', async (_, agent, started, stopped) => {
+  const receipt = await stack.client.submit(agent, 'Go');
+  await started.opened;
+  await stack.client.abort(receipt.submissionId);
+  await stopped.opened;
+  expect((await stack.settled(receipt)).outcome).toBe('aborted');
+});
+
+test('a model call is retried, after a short pause or a long one', async () => {
+  expect(await stack.client.run('flaky', 'Go')).toMatchObject({ output: 'At last' });
+  expect(tries).toBe(3);
+});
