@@ -125,8 +125,9 @@ async function recordFailure({ store, registry, logger }: Backend, row: Delivery
 export function deliverer<Content>(backend: Backend, preparer: Preparer<Content>) {
   async function deliver(row: DeliveryRow): Promise<void> {
     const draft = JSON.parse(row.draft ?? '') as Draft<Content>;
+    const admission = await prepare(backend, row, draft, preparer);
     await inTime(Promise.all([authorize(backend, row, draft), preparer.authorize?.(row.tenant, draft)]));
-    await admit(backend, row, await prepare(backend, row, draft, preparer));
+    await admit(backend, row, admission);
   }
 
   async function drain(origin: OriginRef): Promise<void> {
