@@ -22,7 +22,7 @@ const Document = defineReference({
 });
 const Passage = defineSource({
   type: 'memory',
-  render: ({ text, properties }) => `${text}\n(as of ${String(properties.at as string).slice(0, 10)})`,
+  render: ({ text, properties }) => `${text}\n(as of ${(properties.at as string).slice(0, 10)})`,
 });
 
 /** The id holds the revision, so a citation names the very text that was read. */

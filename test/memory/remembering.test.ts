@@ -166,6 +166,9 @@ describe.each(['temporal', 'ephemeral'])('on the %s runtime', (runtime) => {
     );
   });
 
+  test('a source that is too long is refused at once, with the limit', () =>
+    expect(fresh().queue({ id: 's', text: 'x'.repeat(200_001) })).rejects.toThrow(/source.text.*200000/));
+
   test("a Submission is a source by itself, and another principal's Thread is none", async () => {
     const { user, remember, text } = fresh();
     const { threadId } = await user.run('a', 'fact: first');
