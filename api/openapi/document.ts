@@ -10,7 +10,6 @@ import { Problem } from '../http/problems.js';
 import type { Route } from '../http/route.js';
 import { Components, fieldsOf, type Field, type JsonSchema } from './components.js';
 
-
 const NAMED = {
   ...{ Problem, Receipt, SubmissionBody, Settlement, RunUsage },
   ...{ Submission: SubmissionView, Request: RequestView, Thread: ThreadView, Event: AnyEvent },

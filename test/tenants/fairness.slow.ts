@@ -7,6 +7,7 @@ import { eventually, gate, startStack } from '../support/stack.js';
 import { apiKeys, clientsOf, tool } from './support.js';
 
 const CHILDREN = 24;
+const ACTIVITY_QUEUE = 2;
 const order: string[] = [];
 const backlogged = gate();
 
@@ -57,6 +58,13 @@ const hasActivityWaiting = async (submissionId) =>
       .catch(() => undefined)
   )?.raw.pendingActivities.length > 0;
 
+async function backlog() {
+  const { client, taskQueue } = stack.backend.temporal;
+  const queue = { namespace: 'default', taskQueue: { name: taskQueue }, taskQueueType: ACTIVITY_QUEUE };
+  const { stats } = await client.workflowService.describeTaskQueue({ ...queue, reportStats: true });
+  return Number(stats.approximateBacklogCount);
+}
+
 test("a tenant that comes after another's fan-out is served before most of it", async () => {
   const { operator: owner, rival } = clientsOf(stack.url);
   const fanOut = await owner.submit('boss', 'fan out');
@@ -68,11 +76,17 @@ test("a tenant that comes after another's fan-out is served before most of it", 
   for (const { id } of requests) await owner.respond(id, { approved: true });
   await eventually(() => order.length === 2);
   for (const { submissionId } of requests) await eventually(() => hasActivityWaiting(submissionId));
+  await eventually(async () => (await backlog()) >= CHILDREN - 2);
+  const before = await backlog();
   const late = await rival.submit('boss', 'late');
-  await eventually(() => hasActivityWaiting(late.submissionId));
+  await eventually(async () => (await hasActivityWaiting(late.submissionId)) && (await backlog()) > before);
   backlogged.open();
   await Promise.all([owner.settlement(fanOut.submissionId), rival.settlement(late.submissionId)]);
-  console.log(order.join());
+  expect(order).toHaveLength(CHILDREN + 1);
+  // First come, first served, it would be the last.
+  expect(order.indexOf('late')).toBeLessThan(CHILDREN / 2);
+  const { raw } = await stack.workflow(requests[0]).describe();
+  expect(raw.workflowExecutionInfo.priority.fairnessKey).toBe('acme');
 });
 
 test.each(['x'.repeat(200), 'é'.repeat(40)])(

@@ -6,7 +6,11 @@ import { startStack } from '../support/stack.js';
 import { apiKeys, bearer, clientsOf, desk, firstRequest, keyOf, model, refusal } from './support.js';
 
 const broken = defineAgent({
- id: 'broken', instructions() { throw new Error('the private cause'); } });
+  id: 'broken',
+  instructions() {
+    throw new Error('the private cause');
+  },
+});
 
 let stack, as;
 beforeAll(async () => {
@@ -134,7 +138,9 @@ describe('roles', () => {
     expect(outcome).toBe('failed');
     const { diagnostics } = await as.operator.diagnostics(submissionId);
     expect(diagnostics).toMatch(/the private cause[^]*roles\.test/);
-    expect(JSON.stringify([await as.owner.submission(submissionId), await as.owner.events(threadId)])).not.toContain('the private cause');
+    expect(
+      JSON.stringify([await as.owner.submission(submissionId), await as.owner.events(threadId)]),
+    ).not.toContain('the private cause');
     expect(await refusal(as.owner.diagnostics(submissionId))).toBe('forbidden');
   });
 

@@ -1,0 +1,48 @@
+import { defineMemory, defineProcessor } from 'perdure';
+import { keeper } from '../retention/agents.js';
+import { eventually, startStack } from '../support/stack.js';
+import { apiKeys, bearer, clientsOf, firstRequest, keyOf, listen, model } from './support.js';
+
+/** Everything that the owner writes holds this word. */
+export const SECRET = 'nightshade';
+
+/** A stack in which `owner`, of the tenant `acme`, has one of everything that a route can name. */
+export async function startWorld() {
+  const endpoint = await listen((_request, response) => response.writeHead(410).end());
+  const stack = await startStack({
+    ...{ model, agents: [keeper], auth: { apiKeys } },
+    webhooks: [{ url: endpoint.url, secret: 'A'.repeat(32), tenant: 'acme', events: ['request.opened'] }],
+    memories: [defineMemory({ name: 'notes', remembering: { extract: () => [] } })],
+    processors: [defineProcessor({ name: 'digest', when: 'asked', prepare: () => undefined, apply() {} })],
+  });
+  const { owner, operator } = clientsOf(stack.url);
+  async function asOwner(path, body?): Promise<any> {
+    const post = body && { method: 'POST', body: JSON.stringify(body) };
+    const response = await fetch(`${stack.url}/v1${path}`, { headers: bearer(keyOf('owner')), ...post });
+    if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
+    return response.json();
+  }
+
+  const { threadId, submissionId } = await owner.run('keeper', `delegate ${SECRET}`);
+  const message = await owner.startWorker(threadId, 'dig', SECRET);
+  await eventually(async () => (await owner.messages(message.toThreadId)).messages[0]?.outcome);
+  const document = await asOwner('/memories/notes/documents', { text: SECRET });
+  const intent = await asOwner('/memories/notes/intents', { source: { threadId }, target: 'profile' });
+  await eventually(async () => (await asOwner(`/memories/notes/intents/${intent.id}`)).status === 'saved');
+  const request = await firstRequest(owner, await owner.submit('keeper', `refund ${SECRET}`, { threadId }));
+  const webhook = await eventually(async () =>
+    (await operator.webhookDeliveries()).deliveries.find(({ error }) => error),
+  );
+  const { offset } = (await owner.events(threadId)).events.find(({ type }) => type === 'model_output');
+
+  return {
+    stack,
+    offset,
+    /** The owner's. No reply to an outsider may hold one that the request did not. */
+    ids: {
+      ...{ threadId, submissionId, worker: message.toThreadId, message: message.id, request: request.id },
+      ...{ webhook: webhook.id, document: document.id, intent: intent.id },
+    },
+    stop: () => stack.stop().finally(endpoint.close),
+  };
+}
