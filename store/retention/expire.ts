@@ -2,10 +2,17 @@ import { PerdureError } from '../../shared/errors.js';
 import type { Backend } from '../backend.js';
 import { withThread, type LockedThread } from '../threads/locked-thread.js';
 import type { ThreadRef } from '../threads/thread-log.js';
-import { selectDeliveries } from '../webhooks/deliveries.js';
 import { eraseTree, selectTree, unfinishedIn } from './erase-tree.js';
 
 const THREADS_PER_ROUND = 100;
+
+/** Erasing would drop these. A caller may ask for that, but age alone must not: a yearly Schedule is not idle. */
+const AWAITED = [
+  ['webhookDeliveries', ['pending']],
+  ['schedules', ['active', 'paused']],
+  ['subscriptions', ['active', 'paused']],
+  ['deliveries', ['pending']],
+] as const;
 
 const ago = (ms: number) => new Date(Date.now() - ms).toISOString();
 
@@ -14,10 +21,15 @@ async function hasExpired(root: LockedThread, cutoff: string): Promise<boolean> 
   const { db, row } = root;
   const tree = selectTree(db, row).select('id');
   if (await tree.where('updatedAt', '>=', cutoff).limit(1).executeTakeFirst()) return false;
-  const undelivered = selectDeliveries(db, row.tenant)
-    .where('threadId', 'in', tree)
-    .where('status', '=', 'pending');
-  return !(await undelivered.limit(1).executeTakeFirst()) && !(await unfinishedIn(root));
+  for (const [table, statuses] of AWAITED) {
+    const awaited = db
+      .selectFrom(table)
+      .select('id')
+      .where('tenant', '=', row.tenant)
+      .where('threadId', 'in', tree);
+    if (await awaited.where('status', 'in', statuses).limit(1).executeTakeFirst()) return false;
+  }
+  return !(await unfinishedIn(root));
 }
 
 /** Goes round the idle trees, a page a call, erasing those past their age. Returns true until the round is done. */

@@ -25,7 +25,8 @@ export async function fill(client, threadId, word) {
   await run(`delegate ${word}`);
   await run(`dig_start ${word}`);
   await eventually(
-    async () => (await client.messages((await client.workers(threadId)).workers[0].id)).messages[0]?.outcome,
+    async () =>
+      (await client.messages((await client.workers(threadId)).workers[0].workerId)).messages[0]?.outcome,
   );
   const { submissionId } = await client.submit('keeper', `ask ${word}`, { threadId });
   await client.respond(

@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { eventually, startStack } from '../support/stack.js';
-import { apiKeys, clientsOf, firstRequest, model, refusal } from '../tenants/support.js';
+import { apiKeys, bearer, clientsOf, firstRequest, keyOf, model, refusal } from '../tenants/support.js';
 import { keeper } from './agents.js';
 
-test('retention erases idle trees, and spares recent ones, unfinished work and exempt tenants', async () => {
+test('retention erases idle trees, and spares recent ones, unfinished or scheduled work, and exempt tenants', async () => {
   const retention = { maxAge: '1d', tenants: { globex: null, unused: 1000 } };
   const stack = await startStack(
     { model, agents: [keeper], auth: { apiKeys }, retention },
@@ -20,6 +20,11 @@ test('retention erases idle trees, and spares recent ones, unfinished work and e
     for (const threadId of ['c-recent', 'd-recent-child', 'z-idle'])
       await operator.run('keeper', 'delegate hello', { threadId });
 
+    await operator.run('keeper', 'hello', { threadId: 'e-scheduled' });
+    const schedule = { agent: 'keeper', threadId: 'e-scheduled', input: 'hello', every: '365d' };
+    const post = { method: 'POST', headers: bearer(keyOf('operator')), body: JSON.stringify(schedule) };
+    expect((await fetch(`${stack.url}/v1/schedules`, post)).status).toBe(201);
+
     await stack.backend.store.db
       .updateTable('threads')
       .set({ updatedAt: '2001-01-01T00:00:00.000Z' })
@@ -30,6 +35,7 @@ test('retention erases idle trees, and spares recent ones, unfinished work and e
     const { threads } = await operator.threads();
     expect(threads.map(({ id, parentThreadId }) => parentThreadId ?? id).sort()).toEqual([
       ...['a-waiting', 'b-unknown', 'c-recent', 'c-recent', 'd-recent-child', 'd-recent-child'],
+      'e-scheduled',
     ]);
     expect((await rival.thread('exempt')).outcome).toBe('completed');
   } finally {

@@ -13,6 +13,11 @@ export const parameters = ({ ids, offset }) => ({
   'documents/{id}': ids.document,
   'intents/{id}': ids.intent,
   'processors/{name}': 'digest',
+  'schedules/{id}': ids.schedule,
+  'firings/{deliveryId}': ids.firing,
+  'subscriptions/{id}': ids.subscription,
+  'deliveries/{deliveryId}': ids.delivery,
+  'sources/{source}': 'news',
   'agents/{agentId}': 'keeper',
   'chat/{threadId}': ids.threadId,
 });
@@ -35,6 +40,11 @@ export const bodies = ({ ids: { threadId } }) => ({
   'POST /v1/memories/{name}/intents': { source: { threadId }, target: 'taken' },
   'POST /v1/memories/{name}/suppress': { source: { id: 'unrelated' } },
   'POST /v1/processors/{name}/run': { threadId },
+  'POST /v1/schedules': { agent: 'keeper', threadId, input: 'hello', every: '1d' },
+  'PATCH /v1/schedules/{id}': { name: 'renamed' },
+  'POST /v1/subscriptions': { agent: 'keeper', threadId, source: 'news' },
+  'PATCH /v1/subscriptions/{id}': { name: 'renamed' },
+  'POST /v1/sources/{source}/events': { id: 'second', event: 'hello' },
 });
 
 /** Tried on each route that has a query parameter of this name. */
@@ -49,7 +59,9 @@ export const ON_ANY_THREAD_ID = [
   'POST /v1/agents/{agentId}/chat/{threadId}/stop',
   'POST /v1/agents/{agentId}/chat',
   'POST /v1/threads/{threadId}/submissions',
+  'POST /v1/schedules',
+  'POST /v1/subscriptions',
 ];
 
 /** These take no credentials, and check something else, such as a signature. The walk sends none. */
-export const OPEN_TO_ANYONE: string[] = [];
+export const OPEN_TO_ANYONE = ['POST /v1/sources/{source}/webhook'];

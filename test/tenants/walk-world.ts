@@ -1,4 +1,5 @@
-import { defineMemory, defineProcessor } from 'perdure';
+import { defineEventSource, defineMemory, defineProcessor, hmacWebhook } from 'perdure';
+import { z } from 'zod';
 import { keeper } from '../retention/agents.js';
 import { eventually, startStack } from '../support/stack.js';
 import { apiKeys, bearer, clientsOf, firstRequest, keyOf, listen, model } from './support.js';
@@ -13,12 +14,15 @@ export async function startWorld() {
     ...{ model, agents: [keeper], auth: { apiKeys } },
     webhooks: [{ url: endpoint.url, secret: 'A'.repeat(32), tenant: 'acme', events: ['request.opened'] }],
     memories: [defineMemory({ name: 'notes', remembering: { extract: () => [] } })],
+    eventSources: [
+      defineEventSource({ name: 'news', event: z.string(), webhook: hmacWebhook({ secret: 'sesame' }) }),
+    ],
     processors: [defineProcessor({ name: 'digest', when: 'asked', prepare: () => undefined, apply() {} })],
   });
   const { owner, operator } = clientsOf(stack.url);
-  async function asOwner(path, body?): Promise<any> {
+  async function asOwner(path, body?, name = 'owner'): Promise<any> {
     const post = body && { method: 'POST', body: JSON.stringify(body) };
-    const response = await fetch(`${stack.url}/v1${path}`, { headers: bearer(keyOf('owner')), ...post });
+    const response = await fetch(`${stack.url}/v1${path}`, { headers: bearer(keyOf(name)), ...post });
     if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
     return response.json();
   }
@@ -29,6 +33,19 @@ export async function startWorld() {
   const document = await asOwner('/memories/notes/documents', { text: SECRET });
   const intent = await asOwner('/memories/notes/intents', { source: { threadId }, target: 'profile' });
   await eventually(async () => (await asOwner(`/memories/notes/intents/${intent.id}`)).status === 'saved');
+  const target = { agent: 'keeper', threadId, name: SECRET };
+  const schedule = await asOwner('/schedules', { ...target, input: SECRET, at: new Date(Date.now() + 1000) });
+  const subscription = await asOwner('/subscriptions', { ...target, source: 'news' });
+  await asOwner('/sources/news/events', { id: 'first', event: SECRET }, 'operator');
+  async function delivered(path, key) {
+    const found = await eventually(async () =>
+      (await asOwner(`${path}/${key}`))[key].find(({ receipt }) => receipt),
+    );
+    await owner.settlement(found.receipt.submissionId);
+    return found.id;
+  }
+  const firing = await delivered(`/schedules/${schedule.id}`, 'firings');
+  const delivery = await delivered(`/subscriptions/${subscription.id}`, 'deliveries');
   const request = await firstRequest(owner, await owner.submit('keeper', `refund ${SECRET}`, { threadId }));
   const webhook = await eventually(async () =>
     (await operator.webhookDeliveries()).deliveries.find(({ error }) => error),
@@ -42,6 +59,7 @@ export async function startWorld() {
     ids: {
       ...{ threadId, submissionId, worker: message.toThreadId, message: message.id, request: request.id },
       ...{ webhook: webhook.id, document: document.id, intent: intent.id },
+      ...{ schedule: schedule.id, subscription: subscription.id, firing, delivery },
     },
     stop: () => stack.stop().finally(endpoint.close),
   };

@@ -79,8 +79,11 @@ beforeAll(async () => {
   world = await startWorld();
   const { paths }: any = await (await fetch(`${world.stack.url}/openapi.json`)).json();
   // Reads come first, and what opens a Thread or deletes something last, so that each call finds its target.
-  const order = ({ method, route }) =>
-    method === 'GET' ? 0 : method === 'DELETE' ? 2 : ON_ANY_THREAD_ID.includes(route) ? 3 : 1;
+  const order = ({ method, route }) => {
+    if (method === 'GET') return 0;
+    if (method === 'DELETE') return route.includes('/threads/') ? 3 : 2;
+    return ON_ANY_THREAD_ID.includes(route) ? 4 : 1;
+  };
   calls = Object.entries<any>(paths)
     .flatMap(([path, methods]) =>
       Object.entries(methods).flatMap(([method, operation]) =>
