@@ -1,11 +1,14 @@
 import type { ReactNode } from 'react';
 import { PerdureError } from '../../../../shared/errors.js';
 import { client, token } from '../api.js';
+import { MemoryPage } from '../memory/memory-page.js';
 import { InboxPage } from '../requests/inbox-page.js';
 import { ThreadsPage } from '../threads/threads-page.js';
 import { Empty, Problem } from '../ui/notes.js';
 import { Tabs } from '../ui/tabs.js';
 import { useLoad } from '../ui/use-load.js';
+import { SchedulesPage } from '../wake-ups/schedules-page.js';
+import { SubscriptionsPage } from '../wake-ups/subscriptions-page.js';
 import { Boundary } from './boundary.js';
 import { usePath } from './location.js';
 import { loadSession, Session, useSession } from './session.js';
@@ -15,6 +18,9 @@ import { ThemeChoice } from './theme.js';
 const PAGES = new Map<string, (props: { path: string[] }) => ReactNode>([
   ['threads', ThreadsPage],
   ['inbox', InboxPage],
+  ['schedules', SchedulesPage],
+  ['subscriptions', SubscriptionsPage],
+  ['memory', MemoryPage],
 ]);
 
 const MOST_COUNTED = 99;
@@ -49,6 +55,11 @@ function Frame() {
         )}
       </>
     ),
+    ...(me.roles.includes('submitter') && {
+      schedules: 'Schedules',
+      subscriptions: 'Subscriptions',
+      memory: 'Memory',
+    }),
   };
   return (
     <>

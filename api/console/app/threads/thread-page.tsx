@@ -56,7 +56,7 @@ export function ThreadPage({
   tab?: string;
   runId?: string;
 }) {
-  const { agents } = useSession();
+  const { agents, me } = useSession();
   const log = useLog(threadId);
   const { events } = log;
   const items = useMemo(() => itemsOf(events), [events]);
@@ -121,7 +121,7 @@ export function ThreadPage({
         )}
         <footer>
           <Unsettled {...{ submissions, items, requests }} />
-          {agent && !thread.parentThreadId && (
+          {agent && !thread.parentThreadId && me.roles.includes('submitter') && (
             <Composer {...{ agent, threadId }} busy={thread.activeSubmissionId !== null} />
           )}
         </footer>

@@ -6,6 +6,7 @@ import { Status, ThreadLink, Time } from '../ui/notes.js';
 import { Fold, Value } from '../ui/value.js';
 import { CallRow, Elements } from './call.js';
 import { CitedText } from './citations.js';
+import { Diagnostics } from './diagnostics.js';
 import type { Item } from './items.js';
 import { PromptButton } from './prompt.js';
 
@@ -74,7 +75,8 @@ const Settled = ({
   exhausted,
   finishReason,
   output,
-}: Settlement) => (
+  runId,
+}: Settlement & { runId: string | null }) => (
   <div className="entry">
     <p className="row rule muted">
       <Status of={outcome} />
@@ -88,6 +90,7 @@ const Settled = ({
         <code>{failure.code}</code> {failure.message}
       </p>
     )}
+    {failure && runId && <Diagnostics runId={runId} />}
     {output != null && (typeof output !== 'string' || finishReason === 'completion-tool') && (
       <Fold summary="Output">
         <Value of={output} />
@@ -110,7 +113,7 @@ export function Entry({ item: { event, calls }, threadId }: { item: Item; thread
   if (event.type === 'input') return <Input {...{ event, threadId }} />;
   if (event.type === 'model_output') return <Reply {...{ event, calls, threadId }} />;
   if ('settlement' in event && event.settlement)
-    return event.settlement.joinedTo ? null : <Settled {...event.settlement} />;
+    return event.settlement.joinedTo ? null : <Settled {...event.settlement} runId={event.runId} />;
   if (event.type === 'forked')
     return (
       <p className="entry row rule muted">

@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 
 interface Props<Row> {
   rows: Row[];
-  keyOf: (row: Row) => string;
+  keyOf?: (row: Row) => string;
   /** By heading. */
   columns: Record<string, (row: Row) => ReactNode>;
 }
@@ -18,8 +18,8 @@ export const Table = <Row,>({ rows, keyOf, columns }: Props<Row>) => (
         </tr>
       </thead>
       <tbody>
-        {rows.map((row) => (
-          <tr key={keyOf(row)}>
+        {rows.map((row, index) => (
+          <tr key={keyOf?.(row) ?? index}>
             {Object.entries(columns).map(([heading, cell]) => (
               <td key={heading}>{cell(row)}</td>
             ))}

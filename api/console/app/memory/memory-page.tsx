@@ -1,0 +1,123 @@
+import { useState } from 'react';
+import type { MemoryView } from '../../../../shared/memory/documents.js';
+import { preview } from '../../../../shared/text.js';
+import { client } from '../api.js';
+import { hrefTo } from '../shell/location.js';
+import { Form, textIn } from '../ui/actions.js';
+import { DialogButton } from '../ui/dialog.js';
+import { Empty, Problem, Time } from '../ui/notes.js';
+import { Paged } from '../ui/paged.js';
+import { Table } from '../ui/table.js';
+import { Tabs } from '../ui/tabs.js';
+import { useLoad } from '../ui/use-load.js';
+import { Value } from '../ui/value.js';
+import { Contributors, DocumentView, Editor } from './document.js';
+
+const linkTo = (name: string, id: string) => <a href={hrefTo('memory', name, id)}>{id}</a>;
+
+function Hits({ name, query }: { name: string; query: string }) {
+  const { data, error } = useLoad(query, () => client.memory(name).recall(query));
+  if (!data) return <Problem error={error} />;
+  if (data.hits.length === 0) return <Empty>Nothing is recalled.</Empty>;
+  return (
+    <section className="stack" aria-label="Recalled">
+      {data.semantic === 'unavailable' && (
+        <Problem error="The semantic index did not answer, so these are full-text hits." />
+      )}
+      {data.hits.map(({ documentId, start, revision, text, by }) => (
+        <article key={`${start} ${documentId}`} className="card">
+          <p className="muted">
+            {linkTo(name, documentId)} · revision {revision} · <Contributors by={by} />
+          </p>
+          <Value of={text} plain />
+        </article>
+      ))}
+    </section>
+  );
+}
+
+function Documents({ memory: { name, write } }: { memory: MemoryView }) {
+  const [query, setQuery] = useState<string>();
+  return (
+    <>
+      <div className="row">
+        <Form className="row grow" act={(data) => setQuery(textIn(data, 'query'))}>
+          <input
+            className="grow"
+            type="search"
+            name="query"
+            aria-label="Query"
+            placeholder="See what an agent would recall"
+            onChange={({ target }) => target.value || setQuery(undefined)}
+          />
+          <button>Recall</button>
+        </Form>
+        {write && (
+          <DialogButton label="New document" title="New document" className="primary" wide>
+            {(close) => <Editor memory={name} close={close} />}
+          </DialogButton>
+        )}
+      </div>
+      {query ? (
+        <Hits {...{ name, query }} />
+      ) : (
+        <Paged
+          id={name}
+          load={(after?: string) =>
+            client
+              .memory(name)
+              .list({ after, limit: 25 })
+              .then(({ documents, next }) => ({ rows: documents, next }))
+          }
+          empty="This namespace has no documents."
+        >
+          {(rows) => (
+            <Table
+              rows={rows}
+              keyOf={({ id }) => id}
+              columns={{
+                Document: ({ id }) => linkTo(name, id),
+                Text: ({ text }) => preview(text, 160),
+                Scope: ({ scope }) => scope,
+                Revision: ({ revision }) => revision,
+                Updated: ({ updatedAt }) => <Time at={updatedAt} />,
+              }}
+            />
+          )}
+        </Paged>
+      )}
+    </>
+  );
+}
+
+export function MemoryPage({ path: [name, id] }: { path: string[] }) {
+  const { data, error } = useLoad('memories', client.memories);
+  const memories = data?.memories ?? [];
+  const memory = memories.find((candidate) => name === undefined || candidate.name === name);
+  return (
+    <main className="page stack">
+      <h1>Memory</h1>
+      <Problem error={error} />
+      {data && !memory && <Empty>The config has no {name && 'such'} memory that you may use.</Empty>}
+      {memory && (
+        <>
+          <Tabs
+            under={['memory']}
+            tabs={Object.fromEntries(memories.map((one) => [one.name, one.name]))}
+            current={memory.name}
+            label="Namespaces"
+          />
+          <p className="muted">
+            {memory.description} Your namespace is <code>{memory.address}</code>, with{' '}
+            {memory.semantic ? 'semantic and full-text' : 'full-text'} recall.
+          </p>
+          {id ? (
+            <DocumentView key={memory.name} {...{ memory, id }} />
+          ) : (
+            <Documents key={memory.name} memory={memory} />
+          )}
+        </>
+      )}
+    </main>
+  );
+}

@@ -1,0 +1,18 @@
+import { client } from '../api.js';
+import { useSession } from '../shell/session.js';
+import { Problem } from '../ui/notes.js';
+import { useLoad } from '../ui/use-load.js';
+import { Fold, Value } from '../ui/value.js';
+
+function Causes({ runId }: { runId: string }) {
+  const { data, error } = useLoad(runId, () => client.diagnostics(runId));
+  return data ? <Value of={data.diagnostics ?? 'Nothing more was recorded.'} /> : <Problem error={error} />;
+}
+
+/** For operators: the stack and causes behind a failure. */
+export const Diagnostics = ({ runId }: { runId: string }) =>
+  useSession().me.roles.includes('operator') && (
+    <Fold summary="Diagnostics">
+      <Causes runId={runId} />
+    </Fold>
+  );
