@@ -1,7 +1,7 @@
-import { expect, test } from '@jest/globals';
+import { afterAll, expect, test } from '@jest/globals';
 import { bindAgent, clarificationTool, defineAgent } from 'perdure';
 import { z } from 'zod';
-import { startMockProvider } from '../support/mock-provider.js';
+import { chatChunk, startMockProvider } from '../support/mock-provider.js';
 import { eventually, gate } from '../support/stack.js';
 import { agent, calling, tool, useConsole } from './open-console.js';
 
@@ -21,9 +21,12 @@ const Trip = z.object({
 });
 
 let provider;
+afterAll(() => provider.close());
 const app = useConsole(async () => {
   provider = await startMockProvider(({ index }) =>
-    index === 0 ? { text: 'Wrong start', cut: 2, end: 'drop', delayMs: 1500 } : retried.opened,
+    index === 0
+      ? { events: Array(20).fill(chatChunk({ content: 'Wrong ' })), end: 'drop', delayMs: 250 }
+      : retried.opened,
   );
   return {
     agents: [
@@ -64,7 +67,7 @@ test('a running tool shows its progress, and steering joins its Run', async () =
   await page.getByLabel('Message').fill('Turn left.');
   await page.getByLabel('Delivery').selectOption('Steer');
   await page.button('Submit').click();
-  await page.see('Joins the current Run at its next Turn.');
+  await page.getByRole('list', { name: 'Unsettled work' }).getByText('Run 2').waitFor();
   working.open('ok');
   await page.see('joined the Run');
   expect((await app.stack.settled(receipt)).output).toBe('Heard: Turn left.');
@@ -94,7 +97,6 @@ test('text shows as it is written, and a retried reply replaces it', async () =>
   retried.open('Right answer');
   await page.getByRole('log').getByText('completed').waitFor();
   expect(await page.locator('.prose').allTextContents()).toEqual(['Right answer']);
-  await provider.close();
 });
 
 test.each([

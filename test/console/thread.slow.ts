@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { eventually } from '../support/stack.js';
 import { useConsole } from './open-console.js';
@@ -100,6 +101,17 @@ test('a Thread is found and opened with the keyboard alone', async () => {
   await page.keyboard.press('ArrowDown');
   await page.keyboard.press('Enter');
   await page.getByRole('heading', { name: 'Anything about zebras?' }).waitFor();
+});
+
+test('a Thread is exported as a file, and erased', async () => {
+  const done = await app.stack.client.run('fraud_check', 'Forget this.');
+  const page = await app.openThread(done);
+  const [download] = await Promise.all([page.waitForEvent('download'), page.button('Export').click()]);
+  expect(download.suggestedFilename()).toBe(`${done.threadId}.jsonl`);
+  expect(readFileSync(await download.path(), 'utf8')).toContain('Forget this.');
+  await page.confirm('Erase');
+  await page.getByRole('heading', { name: 'New Thread' }).waitFor();
+  await expect(app.stack.client.thread(done.threadId)).rejects.toMatchObject({ code: 'not_found' });
 });
 
 test('a Thread that does not exist says so', async () => {

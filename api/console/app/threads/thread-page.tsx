@@ -1,42 +1,23 @@
 import { useMemo } from 'react';
-import type { ThreadEvent } from '../../../../shared/trace/events.js';
 import { client } from '../api.js';
 import { RequestCard } from '../requests/request-card.js';
 import { useSession } from '../shell/session.js';
 import { Timeline } from '../timeline/timeline.js';
 import { itemsOf } from '../transcript/items.js';
+import { RawLog } from '../transcript/raw-log.js';
 import { Transcript } from '../transcript/transcript.js';
 import { useLog } from '../transcript/use-log.js';
-import { ActionButton } from '../ui/actions.js';
-import { Empty, Problem, ThreadLink, Time } from '../ui/notes.js';
+import { Empty, Problem, ThreadLink } from '../ui/notes.js';
 import { Tabs } from '../ui/tabs.js';
 import { useLoad } from '../ui/use-load.js';
-import { Fold, Value } from '../ui/value.js';
 import { Composer } from './composer.js';
-import { ForkButton } from './fork-button.js';
 import { RunsPanel } from './runs-panel.js';
+import { ThreadActions } from './thread-actions.js';
 import { Unsettled } from './unsettled.js';
 import { useSubmissions } from './use-submissions.js';
 
 const TABS = { transcript: 'Transcript', timeline: 'Timeline', log: 'Log' };
 const REQUESTS_SHOWN = 20;
-
-const RawEvent = ({ event }: { event: ThreadEvent }) => (
-  <Fold
-    summary={
-      <>
-        <span className="muted figure offset">{event.offset}</span>
-        <code>{event.type}</code>
-        <code className="grow clipped muted">{event.stream}</code>
-        <span className="muted">
-          <Time at={event.ts} />
-        </span>
-      </>
-    }
-  >
-    <Value of={event} />
-  </Fold>
-);
 
 async function loadThread(threadId: string) {
   const [thread, { requests }, { children }] = await Promise.all([
@@ -81,7 +62,7 @@ export function ThreadPage({
         <header>
           <div className="row">
             <h1 className="grow clipped">{thread.summary || thread.id}</h1>
-            <ForkButton threadId={threadId} />
+            <ThreadActions threadId={threadId} />
           </div>
           <p className="muted clipped">
             {thread.agent} · <code>{thread.id}</code> · opened by {thread.owner}
@@ -102,16 +83,7 @@ export function ThreadPage({
             <Empty>No Run to show.</Empty>
           )
         ) : tab === 'log' ? (
-          <div className="scroller log">
-            {events.toReversed().map((event) => (
-              <RawEvent key={event.offset} event={event} />
-            ))}
-            {events[0] && events[0].offset > 1 && (
-              <div className="row pager">
-                <ActionButton act={log.loadEarlier}>Load earlier</ActionButton>
-              </div>
-            )}
-          </div>
+          <RawLog {...log} />
         ) : (
           <Transcript {...{ threadId, log, items }}>
             {requests.slice(0, REQUESTS_SHOWN).map((request) => (
