@@ -103,13 +103,17 @@ test('a Thread is found and opened with the keyboard alone', async () => {
   await page.getByRole('heading', { name: 'Anything about zebras?' }).waitFor();
 });
 
-test('a Thread is exported as a file, and erased', async () => {
+test('a Thread is exported as a file, and erased once its forks are decided on', async () => {
   const done = await app.stack.client.run('fraud_check', 'Forget this.');
   const page = await app.openThread(done);
   const [download] = await Promise.all([page.waitForEvent('download'), page.button('Export').click()]);
   expect(download.suggestedFilename()).toBe(`${done.threadId}.jsonl`);
   expect(readFileSync(await download.path(), 'utf8')).toContain('Forget this.');
+  await app.stack.client.fork(done.threadId);
   await page.confirm('Erase');
+  expect(await page.getByRole('alert').textContent()).toContain('fork');
+  await page.getByLabel('If it has forks').selectOption('Keep them');
+  await page.keyboard.press('Control+Enter');
   await page.getByRole('heading', { name: 'New Thread' }).waitFor();
   await expect(app.stack.client.thread(done.threadId)).rejects.toMatchObject({ code: 'not_found' });
 });

@@ -88,7 +88,7 @@ function Frame() {
 }
 
 export function App() {
-  const { data, error } = useLoad<Session>('session', async (loaded) => loaded ?? loadSession());
+  const { data, error } = useLoad('session', loadSession);
   if (isUnauthenticated(error)) return <SignIn />;
   if (!data)
     return (

@@ -8,7 +8,7 @@ export async function loadSession() {
 }
 
 /** Who is signed in, and what the server offers. */
-export type Session = Awaited<ReturnType<typeof loadSession>>;
+type Session = Awaited<ReturnType<typeof loadSession>>;
 export const Session = createContext<Session | null>(null);
 
 export const useSession = () => use(Session)!;

@@ -1,6 +1,8 @@
+import type { ForkFate } from '../../../../store/retention/erase.js';
 import { client } from '../api.js';
+import { Labelled } from '../forms/fields.js';
 import { goTo } from '../shell/location.js';
-import { ActionButton, ConfirmButton } from '../ui/actions.js';
+import { ActionButton, ConfirmButton, textIn } from '../ui/actions.js';
 import { ForkButton } from './fork-button.js';
 
 const DOWNLOAD_STARTS_WITHIN_MS = 60_000;
@@ -12,6 +14,21 @@ async function download(threadId: string) {
   setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_STARTS_WITHIN_MS);
 }
 
+async function erase(threadId: string, forks?: ForkFate) {
+  await client.eraseThread(threadId, { forks });
+  goTo('threads');
+}
+
+const FORKS = (
+  <Labelled label="If it has forks" hint="They hold a copy of its past.">
+    <select name="forks">
+      <option value="">Erase nothing</option>
+      <option value="erase">Erase them too</option>
+      <option value="keep">Keep them</option>
+    </select>
+  </Labelled>
+);
+
 export const ThreadActions = ({ threadId }: { threadId: string }) => (
   <>
     <ForkButton threadId={threadId} />
@@ -19,7 +36,8 @@ export const ThreadActions = ({ threadId }: { threadId: string }) => (
     <ConfirmButton
       label="Erase"
       title="Erase this Thread"
-      act={() => client.eraseThread(threadId).then(() => goTo('threads'))}
+      act={(data) => erase(threadId, textIn(data, 'forks') as ForkFate | undefined)}
+      choices={FORKS}
     >
       Its log, its Subagents’ Threads and its Temporal histories are deleted. This cannot be undone.
     </ConfirmButton>

@@ -8,7 +8,7 @@ import { reloadAll, useVisible } from '../ui/use-load.js';
 /** How many events a page starts with, and adds when asked for earlier ones. */
 const WINDOW = 400;
 const PAINT_MS = 60;
-const RELOAD_MS = 400;
+const RELOAD_MS = 700;
 
 /** After these, a status, a Request or a child may have changed. */
 const CHANGES_STATE = [

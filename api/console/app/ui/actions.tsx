@@ -67,17 +67,27 @@ interface ConfirmProps {
   label: string;
   title: string;
   className?: string;
-  act: () => unknown;
+  act: (data: FormData) => unknown;
+  /** Controls for `act` to read. */
+  choices?: ReactNode;
   /** What will happen. */
   children: ReactNode;
 }
 
 /** A button for what cannot be undone. It asks first. */
-export const ConfirmButton = ({ label, title, className = 'danger', act, children }: ConfirmProps) => (
+export const ConfirmButton = ({
+  label,
+  title,
+  className = 'danger',
+  act,
+  choices,
+  children,
+}: ConfirmProps) => (
   <DialogButton {...{ label, title, className }}>
     {(close) => (
-      <Form act={async () => void (await act(), close())}>
+      <Form act={async (data) => void (await act(data), close())}>
         <p>{children}</p>
+        {choices}
         <div className="row end">
           <button className="primary">{label}</button>
         </div>

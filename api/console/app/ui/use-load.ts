@@ -1,10 +1,10 @@
 import { useEffect, useEffectEvent, useState, useSyncExternalStore } from 'react';
 
-export const POLL_MS = 4000;
+const POLL_MS = 4000;
 
 const changes = new EventTarget();
 
-/** Makes everything on the page load again. */
+/** Makes everything that polls load at once. */
 export const reloadAll = (): void => void changes.dispatchEvent(new Event('change'));
 
 function onVisibilityChange(notify: () => void) {
@@ -20,8 +20,8 @@ export interface Loaded<Data> {
 }
 
 /**
- * Loads when `key` changes, after `reloadAll`, and with `poll` every few seconds while the tab shows. One load
- * is in flight at a time, and a failed one leaves the data of the one before.
+ * Loads when `key` changes, and with `poll` every few seconds while the tab shows. One load is in flight at a
+ * time, and a failed one leaves the data of the one before.
  */
 export function useLoad<Data>(
   key: string,
@@ -31,9 +31,10 @@ export function useLoad<Data>(
   const [state, setState] = useState<Loaded<Data> & { key: string }>();
   const current: Loaded<Data> = state?.key === key ? state : {};
   const loadNext = useEffectEvent(() => load(current.data));
-  const polling = useVisible() && poll;
+  const paused = !useVisible() && poll;
 
   useEffect(() => {
+    if (paused) return;
     let [stopped, loading, stale] = [false, false, false];
     async function run() {
       stale = loading;
@@ -49,15 +50,15 @@ export function useLoad<Data>(
       if (stale) void run();
     }
     const reload = () => void run();
-    const timer = polling ? setInterval(reload, POLL_MS) : undefined;
-    changes.addEventListener('change', reload);
+    const timer = poll ? setInterval(reload, POLL_MS) : undefined;
+    if (poll) changes.addEventListener('change', reload);
     reload();
     return () => {
       stopped = true;
       clearInterval(timer);
       changes.removeEventListener('change', reload);
     };
-  }, [key, polling]);
+  }, [key, poll, paused]);
 
   return current;
 }
