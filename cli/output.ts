@@ -2,7 +2,7 @@
 // standard error.
 
 /** Models and users write this text, and a terminal would obey the control characters in it. */
-const inert = (text: string) => text.replace(/\r\n/g, '\n').replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
+export const inert = (text: string) => text.replace(/\r\n/g, '\n').replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
 
 export function say(message: string): void {
   process.stderr.write(`${inert(message)}\n`);

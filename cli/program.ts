@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { abort } from './commands/abort.js';
 import { approve, deny, resolve, respond } from './commands/answer.js';
 import { api } from './commands/api.js';
+import { chat } from './commands/chat.js';
 import { dev } from './commands/dev.js';
 import { init } from './commands/init.js';
 import { requests } from './commands/requests.js';
@@ -15,7 +16,7 @@ import { prompt } from './commands/prompt.js';
 const { version } = createRequire(import.meta.url)('perdure/package.json') as { version: string };
 
 const GROUPS = {
-  'Develop:': [init, dev, run, wait],
+  'Develop:': [init, dev, run, chat, wait],
   'Deploy:': [api, worker],
   'Operate:': [requests, approve, deny, respond, resolve, abort, verify, prompt],
 };

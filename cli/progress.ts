@@ -5,7 +5,7 @@ import { builtIn, type ThreadEvent } from '../shared/trace/events.js';
 const short = (text: string) => preview(text, 160);
 
 /** Returns a function that turns a Run's events, given in order, into the lines that show its progress. */
-export function progressLines(): (event: ThreadEvent) => string[] {
+export function progressLines({ withText }: { withText: boolean }): (event: ThreadEvent) => string[] {
   const toolOf = new Map<string | null, string>();
   return (recorded) => {
     const event = builtIn(recorded);
@@ -14,7 +14,7 @@ export function progressLines(): (event: ThreadEvent) => string[] {
         for (const { id, name } of event.toolCalls) toolOf.set(id, name);
         return [
           // With no calls, the text is the answer, which the Settlement gives.
-          ...(event.toolCalls.length > 0 && event.content.trim() ? [short(event.content)] : []),
+          ...(withText && event.toolCalls.length > 0 && event.content.trim() ? [short(event.content)] : []),
           ...event.toolCalls.map((call) =>
             short(`→ ${call.name} ${call.malformed ?? asText(call.arguments)}`),
           ),

@@ -3,6 +3,7 @@ import { EXIT } from './exit-codes.js';
 import { follow, report } from './follow.js';
 import type { StoreOptions, WaitOptions } from './options.js';
 import { say } from './output.js';
+import { ReplyPrinter } from './reply-printer.js';
 import { checkModels, serveWorker } from './services.js';
 import { deploy, openLedger, type Session } from './session.js';
 import { stopSignal } from './stop-signal.js';
@@ -14,7 +15,7 @@ interface SeeThroughOptions extends StoreOptions, WaitOptions {
 }
 
 /** Starts what a Run needs and nothing provides. Each of `failures` rejects if that part dies. */
-async function provide(session: Session, options: SeeThroughOptions, signal: AbortSignal) {
+export async function provide(session: Session, options: SeeThroughOptions, signal: AbortSignal) {
   const besideDev = (await findTemporal(options))?.source === 'dev';
   if (besideDev || !options.worker) return { deployment: await openLedger(session), failures: [] };
 
@@ -44,11 +45,14 @@ export async function seeThrough(
   if (stop.aborted) return void (process.exitCode = EXIT.interrupted);
 
   const run = { tenant: options.tenant, runId: await pick(deployment) };
+  // A pipe cannot take back what a retry retracts, so it gets the settled answer alone.
+  const to = process.stdout.isTTY && !options.json ? process.stdout : process.stderr;
+  const printer = options.quiet ? undefined : new ReplyPrinter(to);
   const view = await Promise.race([
-    follow(deployment.store, run, { ...options, signal: patience() }),
+    follow(deployment.store, run, { ...options, printer, signal: patience() }),
     failed,
   ]);
-  process.exitCode = report(view, options);
+  process.exitCode = report(view, { ...options, printer });
 }
 
 // Not `AbortSignal.any` over `AbortSignal.timeout`, whose timer Node 20 may collect before it fires.

@@ -13,11 +13,14 @@ export function openEventStream(response: Response, signal: AbortSignal) {
   response.write(': open\n\n');
   const keepAlive = setInterval(() => response.write(': keep-alive\n\n'), KEEP_ALIVE_MS);
   response.on('close', () => clearInterval(keepAlive));
+  async function write(fields: string): Promise<void> {
+    if (!signal.aborted && !response.write(`${fields}\n\n`))
+      await once(response, 'drain', { signal }).catch(() => undefined);
+  }
   return {
-    async send(id: string | number, data: unknown): Promise<void> {
-      if (!response.write(`id: ${id}\ndata: ${JSON.stringify(data)}\n\n`))
-        await once(response, 'drain', { signal }).catch(() => undefined);
-    },
+    send: (id: string | number, data: unknown) => write(`id: ${id}\ndata: ${JSON.stringify(data)}`),
+    /** For a protocol whose events have no ids. `line` holds no line break. */
+    sendLine: (line: string) => write(`data: ${line}`),
     end(): void {
       clearInterval(keepAlive);
       response.end();

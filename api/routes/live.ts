@@ -52,7 +52,6 @@ export const liveRoutes = [
     async handle(call) {
       const { store, caller, params } = call;
       const submission = await getSubmission(store.db, { tenant: caller.tenant, runId: params.id });
-      await checkThreadAccess(store.db, caller, submission.threadId, 'read');
       const from = resumed(call);
       // 204 is what stops an EventSource from reconnecting.
       if (await isPastSettlement(store.db, submission, from.after))

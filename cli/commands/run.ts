@@ -23,7 +23,7 @@ interface Options extends CallerOptions, WaitOptions {
 export const run = addOptions(new Command('run'), waitOptions, callerOptions)
   .summary('run one Submission and print its answer')
   .description(
-    'Submit one input, show its progress and print its answer. Beside `perdure dev` it uses that worker; ' +
+    'Submit one input, show its progress and its reply as it is written, and print its answer. Beside `perdure dev` it uses that worker; ' +
       'otherwise it starts a worker, and unless TEMPORAL_ADDRESS is set a Temporal server, for as long as it takes.',
   )
   .argument('<agent>', "the agent's id")

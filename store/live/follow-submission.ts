@@ -1,13 +1,16 @@
 import { LiveCursor } from '../../shared/live/live-cursor.js';
 import type { IdentifiedPart } from '../../shared/live/live-part.js';
+import type { RequestView } from '../../shared/requests/request.js';
 import { settlementIn } from '../../shared/runs/thread-state.js';
 import { builtIn } from '../../shared/trace/events.js';
 import type { Database, SubmissionRow } from '../database/tables.js';
 import type { Store } from '../store.js';
 import { getThread, selectEvents, type ThreadRef } from '../threads/thread-log.js';
 import { followThread, type FollowOptions } from './follow-thread.js';
+import type { Head } from './heads.js';
+import { awaitedRequests } from './open-requests.js';
 
-export async function offsetOfBatch(db: Database, ref: ThreadRef, id: string): Promise<number | undefined> {
+async function offsetOfBatch(db: Database, ref: ThreadRef, id: string): Promise<number | undefined> {
   const first = await selectEvents(db, ref)
     .select('offset')
     .where('batchId', '=', id)
@@ -32,17 +35,31 @@ export async function isPastSettlement(db: Database, submission: SubmissionRow, 
   return end !== undefined && end <= new LiveCursor(after).offset;
 }
 
+interface SubmissionOptions extends Pick<FollowOptions, 'after' | 'signal'> {
+  /** Called with the Requests that the Run waits for, after the parts that led to them. True ends the stream. */
+  onRequests?: (open: RequestView[]) => Promise<boolean | void>;
+}
+
 /** The parts of the Run that a Submission starts or joins, ending with its Settlement. */
 export async function* followSubmission(
   store: Store,
   submission: SubmissionRow,
-  { after = '0', signal }: FollowOptions,
+  { after = '0', signal, onRequests }: SubmissionOptions,
 ): AsyncGenerator<IdentifiedPart> {
   const start = await startOf(store.db, submission);
   const from = new LiveCursor(after);
   const runs = new Set([submission.id, submission.hostId ?? submission.id]);
   let hasDraft = from.isInDraft;
-  const options = { after: from.offset < start ? `${start}` : after, signal };
+  let asked = 'null';
+  async function onIdle({ askedAt, lastOffset }: Head) {
+    const now = askedAt === null ? 'null' : `${askedAt} ${lastOffset}`;
+    if (!onRequests || now === asked) return;
+    asked = now;
+    const open = await awaitedRequests(store.db, submission);
+    return onRequests(open.filter(({ openedAt }) => openedAt <= (askedAt ?? '')));
+  }
+
+  const options = { after: from.offset < start ? `${start}` : after, signal, onIdle };
   for await (const part of followThread(store, submission, options)) {
     if (part.type === 'retract') {
       if (hasDraft) yield part;

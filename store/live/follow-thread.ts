@@ -5,7 +5,7 @@ import { withoutImages } from '../../shared/trace/without-images.js';
 import type { Store } from '../store.js';
 import { keyOf, readEvents, type ThreadRef } from '../threads/thread-log.js';
 import { readPieces } from './drafts.js';
-import { readHeads } from './heads.js';
+import { readHeads, type Head } from './heads.js';
 
 const EVENTS_PER_READ = 200;
 
@@ -25,6 +25,8 @@ export interface FollowOptions {
   signal: AbortSignal;
   /** Called before the first part, once the Thread exists. */
   onOpen?: () => Promise<void>;
+  /** Called whenever all that there is has been read. Returning true ends the stream. */
+  onIdle?: (head: Head) => Promise<boolean | void>;
 }
 
 /**
@@ -34,7 +36,7 @@ export interface FollowOptions {
 export async function* followThread(
   store: Store,
   ref: ThreadRef,
-  { after, signal, onOpen }: FollowOptions,
+  { after, signal, onOpen, onIdle }: FollowOptions,
 ): AsyncGenerator<IdentifiedPart> {
   const { db } = store;
   const thread = [store.id, keyOf(ref)];
@@ -70,6 +72,7 @@ export async function* followThread(
         yield* cursor[known === 0 ? 'become' : 'append'](joined(pieces), { runId: runId!, turn: turn! });
       }
     }
+    if (head && (await onIdle?.(head))) return;
     await store.watcher.waitForChange(ref, head, signal);
   }
 }

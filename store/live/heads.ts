@@ -1,7 +1,7 @@
 import type { Database } from '../database/tables.js';
 import type { ThreadRef } from '../threads/thread-log.js';
 
-/** How far each Thread's log and Draft have come. One statement reads both, so they agree. */
+/** How far each Thread's log, Draft and Requests have come. One statement reads all, so they agree. */
 export const readHeads = (db: Database, refs: ThreadRef[]) =>
   db
     .selectFrom('threads')
@@ -18,6 +18,15 @@ export const readHeads = (db: Database, refs: ThreadRef[]) =>
         .whereRef('draftPieces.draftId', '=', 'drafts.id')
         .as('pieces'),
     )
+    // An Attached Child's Request adds nothing to its root's log.
+    .select(({ selectFrom }) =>
+      selectFrom('requests')
+        .select(({ fn }) => fn.max<string | null>('openedAt').as('last'))
+        .whereRef('requests.tenant', '=', 'threads.tenant')
+        .whereRef('requests.rootId', '=', 'threads.id')
+        .where('requests.status', '=', 'open')
+        .as('askedAt'),
+    )
     .where('threads.tenant', 'in', [...new Set(refs.map(({ tenant }) => tenant))])
     .where('threads.id', 'in', [...new Set(refs.map(({ threadId }) => threadId))])
     .execute();
@@ -26,4 +35,4 @@ export type Head = Awaited<ReturnType<typeof readHeads>>[number];
 
 /** Differs whenever a reader of the live stream has something new to read. */
 export const markOf = (head: Head | undefined): string =>
-  head ? `${head.createdAt} ${head.lastOffset} ${head.draftId} ${head.pieces}` : '';
+  head ? `${head.createdAt} ${head.lastOffset} ${head.draftId} ${head.pieces} ${head.askedAt}` : '';

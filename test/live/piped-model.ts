@@ -10,14 +10,14 @@ export function pipedModel() {
     async doStream({ prompt }) {
       let pipe;
       const stream = new ReadableStream({ start: (controller) => void (pipe = controller) });
-      const finish = (unified) => {
+      const finish = (unified = 'stop') => {
         pipe.enqueue({ type: 'finish', finishReason: { unified, raw: unified }, usage });
         pipe.close();
       };
       calls.push({
         prompt,
         write: (delta, type = 'text') => pipe.enqueue({ type: `${type}-delta`, id: type, delta }),
-        finish: () => finish('stop'),
+        finish,
         drop: () => pipe.close(),
         callTools(...tools) {
           for (const [index, [toolName, input = {}]] of tools.entries())

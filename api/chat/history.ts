@@ -1,0 +1,45 @@
+import type { UIMessageChunk } from 'ai';
+import { asText, type Json } from '../../shared/json.js';
+import { awaitedRequests } from '../../store/live/open-requests.js';
+import { readInput } from '../../store/submissions/ledger.js';
+import { readEvents } from '../../store/threads/thread-log.js';
+import { AnswerChunks, replayed } from './answer-chunks.js';
+import { metadataOf, unsettledIn, type Chat } from './chat.js';
+import type { ChatMessage } from './chat-body.js';
+import { exchangesOf, messagesIn } from './exchanges.js';
+import { foldParts } from './fold-parts.js';
+import { answerId, messageIds } from './message-ids.js';
+import { sourceReader } from './sources.js';
+
+/** The chat as `useChat` takes it, from the log and the ledger alone, and the offset that it reaches. */
+export async function historyOf(chat: Chat): Promise<{ messages: ChatMessage[]; offset: number }> {
+  const { store, thread, agent } = chat;
+  // Read before the log, so that a message that leaves the queue meanwhile is in one of them.
+  const unsettled = new Map((await unsettledIn(chat)).map((row) => [row.id, row]));
+  const log = await readEvents(store.db, thread);
+  const idOf = await messageIds(store.db, thread);
+  const messages: ChatMessage[] = [];
+  const addInput = (submissionId: string | null, input: Json) =>
+    messages.push({ id: idOf(submissionId), role: 'user', parts: [{ type: 'text', text: asText(input) }] });
+
+  for (const exchange of exchangesOf(log)) {
+    const { runId, events } = exchange;
+    for (const { submissionId, payload } of messagesIn(exchange)) addInput(submissionId, payload);
+    const answer = new AnswerChunks({ agent, readSources: sourceReader(store, thread) });
+    const chunks: UIMessageChunk[] = [];
+    for (const part of replayed(events)) for await (const chunk of answer.take(part)) chunks.push(chunk);
+    const run = unsettled.get(runId);
+    if (run && !answer.settlement) chunks.push(...answer.calls.ask(await awaitedRequests(store.db, run)));
+    for await (const chunk of answer.end()) chunks.push(chunk);
+    const metadata = metadataOf(runId, answer.offset, answer.settlement);
+    messages.push({ id: answerId(runId), role: 'assistant', metadata, parts: foldParts(chunks) });
+  }
+
+  const begun = new Set(log.map((event) => ('submissionId' in event ? event.submissionId : null)));
+  for (const row of unsettled.values()) {
+    if (begun.has(row.id)) continue;
+    const { input, from, rewind } = await readInput(store.db, row);
+    if (!from?.framework && !rewind) addInput(row.id, input);
+  }
+  return { messages, offset: log.at(-1)?.offset ?? 0 };
+}

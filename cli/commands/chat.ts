@@ -1,0 +1,117 @@
+import { Command } from 'commander';
+import { parseInput } from '../../shared/errors.js';
+import { Key, newId } from '../../shared/identity.js';
+import type { RequestView } from '../../shared/requests/request.js';
+import type { Settlement } from '../../shared/submissions/settlement.js';
+import { findAgent } from '../../shared/submissions/submission.js';
+import { preview } from '../../shared/text.js';
+import type { Backend } from '../../store/backend.js';
+import { respond } from '../../store/requests/respond.js';
+import { abort } from '../../store/submissions/abort.js';
+import { submit } from '../../store/submissions/admit.js';
+import { selectThread } from '../../store/threads/thread-log.js';
+import { exitCodeOf } from '../exit-codes.js';
+import { follow, report } from '../follow.js';
+import { addOptions, callerOf, callerOptions, commandLine, type CallerOptions } from '../options.js';
+import { say } from '../output.js';
+import { valueFor } from '../read-value.js';
+import { ReplyPrinter } from '../reply-printer.js';
+import { provide } from '../see-through.js';
+import { withSession } from '../session.js';
+import { stopSignal } from '../stop-signal.js';
+import { openTerminal, payloadFor, PROMPTS, sayRefusal } from '../terminal.js';
+
+interface Options extends CallerOptions {
+  thread?: string;
+  model?: string;
+  worker: boolean;
+}
+
+function saySources({ citations = [] }: Settlement): void {
+  const cited = citations.filter(({ source, quote }) => source !== null && quote !== null);
+  for (const { document, quote } of new Map(cited.map((citation) => [citation.source, citation])).values())
+    say(`  Source: ${document}: "${preview(quote ?? '', 160)}"`);
+}
+
+async function converse(
+  { store, registry }: Backend,
+  agent: string,
+  threadId: string,
+  options: Options & { signal: AbortSignal },
+) {
+  const caller = callerOf(options);
+  const leaving = new AbortController();
+  const signal = AbortSignal.any([options.signal, leaving.signal]);
+  const terminal = openTerminal(signal);
+  let running: string | undefined;
+  let isAsking = false;
+  terminal.readline.on('SIGINT', () => {
+    if (!running || isAsking) return leaving.abort();
+    void abort(store, { ...caller, runId: running }, caller.principal.id).catch(sayRefusal);
+    running = undefined;
+  });
+
+  async function onRequest(request: RequestView): Promise<void> {
+    // The arguments are shown whole: they are what is approved.
+    if (request.kind !== 'clarification') say(`? ${request.tool} ${JSON.stringify(request.arguments)}`);
+    say(`? ${request.about}\n  ${PROMPTS[request.kind]}`);
+    for (isAsking = true; isAsking;) {
+      const line = await terminal.ask('? ');
+      if (line === undefined) return leaving.abort();
+      try {
+        await respond(store, registry, {
+          ...caller,
+          requestId: request.id,
+          payload: payloadFor(request, line),
+        });
+        isAsking = false;
+      } catch (error) {
+        // Someone else may have to answer it, or has.
+        isAsking = sayRefusal(error).code === 'invalid_input';
+      }
+    }
+  }
+
+  async function hearOut(runId: string): Promise<void> {
+    running = runId;
+    const printer = options.json ? undefined : new ReplyPrinter(process.stdout);
+    const view = await follow(store, { ...caller, runId }, { ...options, signal, printer, onRequest });
+    running = undefined;
+    process.exitCode = report(view, { ...options, printer, quiet: true });
+    if (view.settlement) saySources(view.settlement);
+  }
+
+  const thread = await selectThread(store.db, { ...caller, threadId }).executeTakeFirst();
+  if (thread?.laneHolder) await hearOut(thread.laneHolder);
+  for (let line; (line = await terminal.ask('> ')) !== undefined;) {
+    try {
+      const input = valueFor(findAgent(registry, agent).inputSchema, line, 'The input');
+      const body = { agent, input, model: options.model };
+      await hearOut((await submit(store, registry, body, { ...caller, threadId })).submissionId);
+    } catch (error) {
+      process.exitCode = exitCodeOf(sayRefusal(error));
+    }
+  }
+  terminal.readline.close();
+}
+
+export const chat = addOptions(new Command('chat'), callerOptions)
+  .summary('talk to an agent, and answer what it asks')
+  .description(
+    'Send each line to one Thread and stream the reply. Approvals and questions are asked in place. ' +
+      'Ctrl-C aborts a running reply; at a prompt, Ctrl-C or Ctrl-D leaves.',
+  )
+  .argument('<agent>', "the agent's id")
+  .option('-t, --thread <id>', 'the Thread to open or go on with (default: a new one)')
+  .option('-m, --model <name>', "one of the config's `models`")
+  .option('--no-worker', 'start nothing, and leave the Runs to the workers that are up')
+  .action((agent: string, options: Options) =>
+    withSession(options, async (session) => {
+      findAgent(session.registry, agent);
+      const threadId = parseInput(Key, options.thread ?? newId('thr'), '--thread');
+      const signal = stopSignal();
+      const { deployment, failures } = await provide(session, { ...options, agentIds: [agent] }, signal);
+      say(`Come back to this chat with \`${commandLine(['chat', agent, '--thread', threadId], options)}\`.`);
+      await Promise.race([converse(deployment, agent, threadId, { ...options, signal }), ...failures]);
+    }),
+  );
