@@ -19,6 +19,9 @@ export function progressLines({ withText }: { withText: boolean }): (event: Thre
             short(`→ ${call.name} ${call.malformed ?? asText(call.arguments)}`),
           ),
         ];
+      case 'invocation':
+        toolOf.set(event.call.id, event.call.name);
+        return [short(`→ ${event.call.name} ${asText(event.call.arguments)}`)];
       case 'progress':
         return [short(`… ${toolOf.get(event.callId)} ${asText(event.data)}`)];
       case 'effect_result': {

@@ -24,6 +24,7 @@ export async function serveWorker(
   options?: WorkerOptions,
 ): Promise<RunningWorker> {
   const { startWorker } = await import('../workers/temporal/worker.js');
+  await (await import('./telemetry.js')).startTelemetry(session, deployment);
   const worker = await startWorker(deployment, options);
   session.defer(() => worker.stop());
   return worker;
@@ -35,6 +36,7 @@ export async function serveApi(
   { port, host }: ListenOptions,
 ): Promise<RunningApi> {
   const { startApi } = await import('../api/server.js');
+  await (await import('./telemetry.js')).startTelemetry(session, deployment);
   const api = await startApi(deployment, { port, host });
   session.defer(() => api.stop());
   return api;

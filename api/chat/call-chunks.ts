@@ -40,6 +40,7 @@ export class CallChunks {
   }
 
   *apply(event: ThreadEvent): Generator<UIMessageChunk> {
+    if (event.type === 'invocation') this.calls.set(event.call.id, { ...event.call });
     const call = 'callId' in event ? this.calls.get(event.callId) : undefined;
     if (!call) return;
     if (event.type === 'request' && event.kind === 'approval') call.approvalId = event.requestId ?? undefined;

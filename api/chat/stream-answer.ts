@@ -1,6 +1,6 @@
 import type { UIMessageChunk } from 'ai';
 import type { Response } from 'express';
-import { LiveCursor } from '../../shared/live/live-cursor.js';
+import { LiveCursor } from '../../store/live/live-cursor.js';
 import type { LivePart } from '../../shared/live/live-part.js';
 import type { RequestView } from '../../shared/requests/request.js';
 import type { Settlement } from '../../shared/submissions/settlement.js';

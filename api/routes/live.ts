@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseInput } from '../../shared/errors.js';
 import { Key } from '../../shared/identity.js';
-import { CursorId } from '../../shared/live/live-cursor.js';
+import { CursorId } from '../../store/live/live-cursor.js';
 import { LivePart, type IdentifiedPart } from '../../shared/live/live-part.js';
 import { checkThreadAccess } from '../../store/access/thread-access.js';
 import { followSubmission, isPastSettlement } from '../../store/live/follow-submission.js';

@@ -1,4 +1,4 @@
-import { LiveCursor } from '../../shared/live/live-cursor.js';
+import { LiveCursor } from './live-cursor.js';
 import type { IdentifiedPart } from '../../shared/live/live-part.js';
 import type { RequestView } from '../../shared/requests/request.js';
 import { settlementIn } from '../../shared/runs/thread-state.js';

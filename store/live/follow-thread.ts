@@ -1,5 +1,5 @@
 import { joined } from '../../shared/live/draft.js';
-import { LiveCursor } from '../../shared/live/live-cursor.js';
+import { LiveCursor } from './live-cursor.js';
 import type { IdentifiedPart } from '../../shared/live/live-part.js';
 import { withoutImages } from '../../shared/trace/without-images.js';
 import type { Store } from '../store.js';

@@ -1,8 +1,8 @@
 import { crc32 } from 'node:zlib';
 import { z } from 'zod';
-import type { ThreadEvent } from '../trace/events.js';
-import { contentOf, EMPTY_DRAFT, endsDraft, type DraftContent } from './draft.js';
-import type { IdentifiedPart, LivePart } from './live-part.js';
+import type { ThreadEvent } from '../../shared/trace/events.js';
+import { contentOf, EMPTY_DRAFT, endsDraft, type DraftContent } from '../../shared/live/draft.js';
+import type { IdentifiedPart, LivePart } from '../../shared/live/live-part.js';
 
 /** An offset in the log, alone or with the length and checksum of each kind of content that followed it. */
 export const CursorId = z

@@ -1,0 +1,78 @@
+import { useChat } from '@ai-sdk/react';
+import { DefaultChatTransport, isToolUIPart, lastAssistantMessageIsCompleteWithApprovalResponses } from 'ai';
+import { useState } from 'react';
+import { createRoot } from 'react-dom/client';
+import { Message, type ChatMessage } from './message.js';
+
+const API = '/v1/agents/support/chat';
+
+// The chat's id is its Thread's. It is kept in the address, so that a reload comes back to it.
+const id = new URLSearchParams(location.search).get('chat') ?? crypto.randomUUID();
+const thread = `${API}/${encodeURIComponent(id)}`;
+history.replaceState(null, '', `?chat=${encodeURIComponent(id)}`);
+
+function App({ past }: { past: { messages: ChatMessage[]; offset: number } }) {
+  const [text, setText] = useState('');
+  const chat = useChat<ChatMessage>({
+    id,
+    messages: past.messages,
+    resume: true,
+    transport: new DefaultChatTransport({ api: `${API}?after=${past.offset}` }),
+    sendAutomaticallyWhen: lastAssistantMessageIsCompleteWithApprovalResponses,
+  });
+  const isBusy = chat.status === 'submitted' || chat.status === 'streaming';
+  const last = chat.messages.at(-1);
+  const isAsking =
+    !last?.metadata?.outcome &&
+    last?.parts.some((part) => isToolUIPart(part) && part.state === 'approval-requested');
+
+  // `chat.stop()` would only close the connection, as a reload does.
+  async function stop() {
+    await fetch(`${thread}/stop`, { method: 'POST' });
+    if (!isBusy) await chat.resumeStream();
+  }
+
+  return (
+    <>
+      <header>
+        <h1>Refunds</h1>
+        <a href="/">New chat</a>
+      </header>
+      <main>
+        <div role="log">
+          {!last && <p className="note">Try: My order A-1001 arrived broken.</p>}
+          {chat.messages.map((message) => (
+            <Message
+              key={message.id}
+              message={message}
+              onAnswer={(answer) => void chat.addToolApprovalResponse(answer)}
+            />
+          ))}
+          {chat.error && <p role="alert">{chat.error.message}</p>}
+          {last && !isBusy && !isAsking && <button onClick={() => void chat.regenerate()}>Regenerate</button>}
+        </div>
+      </main>
+      <form
+        onSubmit={(event) => {
+          event.preventDefault();
+          if (isBusy || isAsking || text.trim() === '') return;
+          void chat.sendMessage({ text });
+          setText('');
+        }}
+      >
+        <input aria-label="Message" autoFocus value={text} onChange={({ target }) => setText(target.value)} />
+        {isBusy || isAsking ? (
+          <button key="stop" type="button" onClick={() => void stop()}>
+            Stop
+          </button>
+        ) : (
+          <button className="primary">Send</button>
+        )}
+      </form>
+    </>
+  );
+}
+
+const root = createRoot(document.getElementById('root')!);
+const response = await fetch(thread);
+root.render(response.ok ? <App past={await response.json()} /> : <p role="alert">{await response.text()}</p>);

@@ -1,0 +1,98 @@
+import {
+  getToolName,
+  isToolUIPart,
+  type DynamicToolUIPart,
+  type TextUIPart,
+  type ToolUIPart,
+  type UIMessage,
+} from 'ai';
+import { Fragment } from 'react';
+
+export type ChatMessage = UIMessage<{ outcome?: 'completed' | 'failed' | 'aborted' }>;
+type OnAnswer = (answer: { id: string; approved: boolean }) => void;
+
+/** What Perdure adds to a part. */
+interface Extras {
+  retracted?: boolean;
+  citations?: { at: number; sourceId: string }[];
+  quote?: string;
+}
+const extrasOf = (part: Pick<TextUIPart, 'providerMetadata'>) =>
+  (part.providerMetadata?.perdure ?? {}) as Extras;
+
+const STATES: Record<ToolUIPart['state'], string> = {
+  'input-streaming': 'running',
+  'input-available': 'running',
+  'approval-requested': 'needs your approval',
+  'approval-responded': 'answered',
+  'output-available': 'done',
+  'output-error': 'failed',
+  'output-denied': 'denied',
+};
+
+function Tool({ part, onAnswer }: { part: ToolUIPart | DynamicToolUIPart; onAnswer: OnAnswer }) {
+  return (
+    <section className={`tool ${part.state}`}>
+      <b>{getToolName(part)}</b> <code>{JSON.stringify(part.input)}</code>{' '}
+      <span className="note">{STATES[part.state]}</span>
+      {part.state === 'output-error' && <p className="note">{part.errorText}</p>}
+      {part.state === 'approval-requested' && (
+        <div>
+          <button className="primary" onClick={() => onAnswer({ id: part.approval.id, approved: true })}>
+            Approve
+          </button>
+          <button onClick={() => onAnswer({ id: part.approval.id, approved: false })}>Deny</button>
+        </div>
+      )}
+    </section>
+  );
+}
+
+function Text({ part, messageId, sourceIds }: { part: TextUIPart; messageId: string; sourceIds: string[] }) {
+  const { retracted, citations = [] } = extrasOf(part);
+  if (retracted) return null;
+  const characters = [...part.text]; // `at` counts code points.
+  return (
+    <p>
+      {citations.map(({ at, sourceId }, index) => {
+        const number = sourceIds.indexOf(sourceId) + 1;
+        return (
+          <Fragment key={index}>
+            {characters.slice(citations[index - 1]?.at, at).join('')}
+            <sup>
+              <a href={`#${messageId}-${number}`}>[{number}]</a>
+            </sup>
+          </Fragment>
+        );
+      })}
+      {characters.slice(citations.at(-1)?.at).join('')}
+    </p>
+  );
+}
+
+export function Message({ message, onAnswer }: { message: ChatMessage; onAnswer: OnAnswer }) {
+  const { id, role, parts, metadata } = message;
+  const sources = parts.filter((part) => part.type === 'source-url' || part.type === 'source-document');
+  const sourceIds = sources.map(({ sourceId }) => sourceId);
+  return (
+    <article className={role}>
+      {parts.map((part, index) => {
+        if (part.type === 'text')
+          return <Text key={index} part={part} messageId={id} sourceIds={sourceIds} />;
+        if (isToolUIPart(part)) return <Tool key={index} part={part} onAnswer={onAnswer} />;
+        if (part.type !== 'reasoning' || extrasOf(part).retracted) return null;
+        return (
+          <p key={index} className="note">
+            {part.text}
+          </p>
+        );
+      })}
+      {sources.map((source, index) => (
+        <blockquote key={source.sourceId} id={`${id}-${index + 1}`}>
+          [{index + 1}] <b>{source.title}</b>: {extrasOf(source).quote}
+        </blockquote>
+      ))}
+      {metadata?.outcome === 'aborted' && <p className="note">Stopped.</p>}
+    </article>
+  );
+}

@@ -1,0 +1,79 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { startBrowser } from '../support/browser.js';
+import { spawnProgram } from '../support/cli.js';
+
+const dataDir = mkdtempSync(join(tmpdir(), 'perdure-chat-'));
+let example, browser, url;
+
+beforeAll(async () => {
+  const env = { PORT: '0', CHAT_WORD_MS: '200', TEMPORAL_ADDRESS: process.env.PERDURE_TEST_TEMPORAL_ADDRESS };
+  const start = join(process.cwd(), 'examples/chat/start.js');
+  example = spawnProgram(process.execPath, [start, '--data-dir', dataDir], { env, cwd: dataDir });
+  [, url] = await example.waitFor(/Chat +(http\S+)/);
+  browser = await startBrowser();
+}, 120_000);
+
+afterAll(async () => {
+  await browser?.stop();
+  await example.kill('SIGTERM');
+  rmSync(dataDir, { recursive: true });
+});
+
+async function ask(text) {
+  const { page, problems } = await browser.open(url, { viewport: { width: 820, height: 640 } });
+  await page.getByLabel('Message').fill(text);
+  await page.keyboard.press('Enter');
+  const button = (name) => page.getByRole('button', { name });
+  return { page, problems, button, paragraphs: () => page.locator('article p').allTextContents() };
+}
+
+test('chat, reload mid-answer, approve, see the citation', async () => {
+  const question = 'Order A-1001 broke <img src=x onerror=alert(1)>';
+  const { page, problems, button, paragraphs } = await ask(question);
+  await page.getByText('I am sorry').waitFor();
+  await page.reload();
+  await page.getByText('I am sorry').waitFor();
+  expect((await paragraphs())[1]).not.toContain('refund now');
+
+  await button('Approve').waitFor();
+  await page.reload();
+  await button('Approve').click();
+  await page.getByText('five working days[2].').waitFor();
+  const shown = [
+    question,
+    'I am sorry to hear about order A-1001. Anything that arrives damaged is refunded in full, and you need not send it back[1]. I will ask for the refund now.',
+    'Order A-1001 is refunded. The money reaches your card within five working days[2].',
+  ];
+  expect(await paragraphs()).toEqual(shown);
+  await page.getByRole('link', { name: '[2]' }).click();
+  expect(await page.locator('blockquote:target').textContent()).toBe(
+    '[2] Refund policy: A refund reaches the card that paid within five working days.',
+  );
+  await page.screenshot({ path: '.cache/chat.png' });
+
+  await button('Regenerate').click();
+  await button('Stop').waitFor();
+  await button('Regenerate').waitFor();
+  await page.reload();
+  await button('Regenerate').waitFor();
+  expect(await paragraphs()).toEqual(shown);
+  expect(await page.locator('.tool', { hasText: 'refund' }).count()).toBe(1);
+  expect(problems).toEqual([]);
+}, 120_000);
+
+test('Stop ends a Run while it writes and while it waits for approval', async () => {
+  const { page, problems, button, paragraphs } = await ask('Order A-1002 broke');
+  await page.getByText('I am sorry').waitFor();
+  await button('Stop').click();
+  await page.getByText('Stopped.').waitFor();
+  expect(await paragraphs()).toEqual(['Order A-1002 broke', 'Stopped.']);
+
+  await button('Regenerate').click();
+  await button('Approve').waitFor();
+  await button('Stop').click();
+  await page.getByText('The Run was aborted').waitFor();
+  expect([await button('Approve').count(), problems]).toEqual([0, []]);
+}, 120_000);
