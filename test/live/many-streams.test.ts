@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, expect, jest, test } from '@jest/globals';
 import { defineAgent } from 'perdure';
 import { submit } from '../../store/submissions/admit.js';
 import { LOCAL_CALLER } from '../../shared/identity.js';
 import { createClient } from '../../api/client/client.js';
 import { eventually, startStack } from '../support/stack.js';
-import { pipedModel, watch } from './piped-model.js';
+import { leaveAll, pipedModel, watch } from './piped-model.js';
+
+afterEach(leaveAll);
 
 const [STREAMS, THREADS] = [500, 50];
 const { model, nextCall } = pipedModel();

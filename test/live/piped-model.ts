@@ -36,9 +36,15 @@ export function pipedModel() {
   return { model, nextCall: () => eventually(() => calls.shift(), 'a model call') };
 }
 
+const watching = new Set<AbortController>();
+
+/** A stream reconnects for ever, so one that a failed test left open would keep Jest alive. */
+export const leaveAll = () => watching.forEach((leaving) => leaving.abort());
+
 /** Reads a live stream in the background, keeping what a user would see. */
 export function watch(open) {
   const leaving = new AbortController();
+  watching.add(leaving);
   const parts: any[] = [];
   const done = (async () => {
     for await (const part of open(leaving.signal)) parts.push(part);

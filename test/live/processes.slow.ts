@@ -1,9 +1,11 @@
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { createClient } from '../../api/client/client.js';
 import { mirrored, spawnCli } from '../support/cli.js';
 import { startCluster } from '../support/crash.js';
 import { eventually } from '../support/stack.js';
-import { shownBy, watch } from './piped-model.js';
+import { leaveAll, shownBy, watch } from './piped-model.js';
+
+afterEach(leaveAll);
 
 const CONFIG = 'test/live/talk.config.ts';
 let cluster;

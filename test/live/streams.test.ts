@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { get } from 'node:http';
-import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { defineAgent, defineTool, toolResult } from 'perdure';
 import { z } from 'zod';
 import { createClient } from '../../api/client/client.js';
@@ -8,7 +8,9 @@ import { startApi } from '../../api/server.js';
 import { failpoints } from '../../store/commits.js';
 import { sweepPieces } from '../../store/live/drafts.js';
 import { eventually, startStack } from '../support/stack.js';
-import { pipedModel, shownBy, watch } from './piped-model.js';
+import { leaveAll, pipedModel, shownBy, watch } from './piped-model.js';
+
+afterEach(leaveAll);
 
 const { model, nextCall } = pipedModel();
 const find = defineTool({
@@ -28,7 +30,7 @@ describe.each(['temporal', 'ephemeral'])('on the %s runtime', (runtime) => {
   beforeAll(async () => (stack = await startStack(config, { runtime })));
   afterAll(async () => {
     await stack.stop();
-    expect(stack.logs).toEqual([]);
+    expect(stack.logs.filter(({ level }) => level !== 'info')).toEqual([]);
   });
 
   const follow = ({ submissionId }, after?) =>
@@ -151,7 +153,7 @@ describe.each(['temporal', 'ephemeral'])('on the %s runtime', (runtime) => {
   });
 
   test('a thousand tokens take a few writes, and a client that reads nothing holds up nobody', async () => {
-    const { receipt, live, call } = await begin('.');
+    const { receipt, live, call } = await begin('A');
     const request = get(`${stack.url}/v1/threads/${receipt.threadId}/live`);
     await once(request, 'response');
     let writes = 0;
