@@ -5,6 +5,8 @@ import { approve, deny, resolve, respond } from './commands/answer.js';
 import { api } from './commands/api.js';
 import { chat } from './commands/chat.js';
 import { dev } from './commands/dev.js';
+import { erase } from './commands/erase.js';
+import { exportCommand } from './commands/export.js';
 import { init } from './commands/init.js';
 import { requests } from './commands/requests.js';
 import { run } from './commands/run.js';
@@ -18,7 +20,7 @@ const { version } = createRequire(import.meta.url)('perdure/package.json') as { 
 const GROUPS = {
   'Develop:': [init, dev, run, chat, wait],
   'Deploy:': [api, worker],
-  'Operate:': [requests, approve, deny, respond, resolve, abort, verify, prompt],
+  'Operate:': [requests, approve, deny, respond, resolve, abort, verify, prompt, exportCommand, erase],
 };
 
 const FOOTER = `

@@ -55,6 +55,7 @@ export const chatRoutes = [
     query: Protocol,
     body: ChatBody,
     reply: Chunk,
+    produces: ['text/event-stream'],
     async handle(call) {
       const { store, caller, body, query, response } = call;
       const message = messageIn(body);
@@ -93,6 +94,7 @@ export const chatRoutes = [
         .describe("The history's `offset`. An answer that has ended since is sent too."),
     }),
     reply: Chunk,
+    produces: ['text/event-stream'],
     async handle(call) {
       const { store, params, query, response } = call;
       const { chat, row } = await openChat(call, params.threadId, 'read');

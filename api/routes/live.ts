@@ -33,6 +33,7 @@ export const liveRoutes = [
     params: z.object({ threadId: Key }),
     query: From,
     reply: LivePart,
+    produces: ['text/event-stream'],
     handle(call) {
       const { store, caller } = call;
       const { threadId } = call.params;
@@ -49,6 +50,7 @@ export const liveRoutes = [
     params: z.object({ id: Key }),
     query: From,
     reply: LivePart,
+    produces: ['text/event-stream'],
     async handle(call) {
       const { store, caller, params } = call;
       const submission = await getSubmission(store.db, { tenant: caller.tenant, runId: params.id });

@@ -51,6 +51,7 @@ function banner(
 ): string {
   return [
     `\nAPI        ${url}`,
+    `Console    ${url}/`,
     `Temporal   ${address}`,
     ...(uiUrl ? [`Web UI     ${uiUrl}`] : []),
     '\nSubmit, then read the Settlement:',
@@ -81,6 +82,8 @@ export const dev = addOptions(new Command('dev'), listenOptions, projectOptions)
       const signal = stopSignal();
       const { temporalPort: port, uiPort, ui } = options;
       const temporal = temporalFromEnvironment() ?? (await startTemporal(session, { port, uiPort, ui }));
+      // The console links each Run to it.
+      if (temporal.server?.uiUrl) process.env.PERDURE_TEMPORAL_UI_URL ||= temporal.server.uiUrl;
       const deployment = await deploy(session, temporal);
       const { url } = await serveApi(session, deployment, options);
       const worker = await serveWorker(session, deployment);
