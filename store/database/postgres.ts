@@ -1,7 +1,7 @@
 import { PostgresDialect, type Dialect } from 'kysely';
+import pg from 'pg';
 
 export async function postgresDialect(url: string): Promise<Dialect> {
-  const { default: pg } = await import('pg');
   const pool = new pg.Pool({
     connectionString: url,
     max: Number(process.env.PERDURE_DATABASE_POOL) || 10,

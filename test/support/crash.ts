@@ -73,20 +73,22 @@ export async function startCluster(
   }
   const killAll = () => Promise.all(members.map((each) => each.kill()));
 
+  const abandon = async (error) => {
+    await killAll();
+    rmSync(folder, { recursive: true, force: true });
+    throw error;
+  };
   const several = (length, add) => Promise.all<any>(Array.from({ length }, () => add()));
   const [startedApis, started] = await Promise.all([
     several(apis, addApi),
     several(workers, addWorker),
-  ]).catch(async (error) => {
-    await killAll();
-    throw error;
-  });
+  ]).catch(abandon);
   const [api] = startedApis;
   // The test's own view of the store and of Temporal. It runs nothing.
   const backend = await openDeployment(
     { agents: [defineAgent({ id: 'observer', instructions: 'None.' })], temporal: { payloadCodecs } },
     { databaseUrl: database.url, temporal: { address, ...temporal }, env: {} },
-  );
+  ).catch(abandon);
   await backend.courier.close();
 
   /**

@@ -1,5 +1,6 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
 import type { SubmissionRow } from '../../store/database/tables.js';
+import type { Store } from '../../store/store.js';
 import { startRun } from '../../store/submissions/lane.js';
 import { failed, settle } from '../../store/submissions/settle.js';
 import { withThread } from '../../store/threads/locked-thread.js';
@@ -10,6 +11,19 @@ import { withDeadline } from './dispatch.js';
 const RUNS_PER_ROUND = 50;
 /** A younger Run's start may still be on its way. */
 const SETTLING_IN_MS = 2000;
+
+/** Gives a Run a new workflow, unless a start is waiting already: one that keeps failing must not multiply. */
+async function restart(store: Store, submission: SubmissionRow): Promise<void> {
+  const waiting = await store.db
+    .selectFrom('outbox')
+    .select('id')
+    .where('tenant', '=', submission.tenant)
+    .where('kind', '=', 'start_run')
+    .where('message', 'like', `%"runId":"${submission.id}"%`)
+    .limit(1)
+    .executeTakeFirst();
+  if (!waiting) await store.write('restart', (tx) => startRun(tx, submission));
+}
 
 async function reconcile({ store, temporal: { client }, logger }: Deployment, submission: SubmissionRow) {
   // By workflow id alone: after a reset or a continue-as-new, it is the latest execution that counts.
@@ -22,7 +36,7 @@ async function reconcile({ store, temporal: { client }, logger }: Deployment, su
   );
   if (status === 'RUNNING' || status === 'CONTINUED_AS_NEW' || status === 'PAUSED') return;
   // Temporal has lost it, or never had it. The log holds all that a new workflow needs to go on.
-  if (!status) return store.write('restart', (tx) => startRun(tx, submission));
+  if (!status) return restart(store, submission);
   const code = status === 'TERMINATED' ? 'terminated' : 'workflow_closed';
   const ending = failed(code, `The Run's workflow was ${status.toLowerCase().replace('_', ' ')} in Temporal`);
   if (await withThread(store, 'settle', submission, (thread) => settle(thread, submission.id, ending)))
@@ -32,14 +46,15 @@ async function reconcile({ store, temporal: { client }, logger }: Deployment, su
     );
 }
 
-/** Goes round the unsettled Runs, a page at a time, so that none is left without a workflow. */
-function watchWorkflows(deployment: Deployment): Chore['run'] {
+/** Goes round the unsettled Runs that are, or are not, running, so that none is left without a workflow. */
+function watchWorkflows(deployment: Deployment, running: '=' | '!='): Chore['run'] {
   let after = '';
   return async () => {
     const page = await deployment.store.db
       .selectFrom('submissions')
       .selectAll()
       .where('settledAt', 'is', null)
+      .where('status', running, 'running')
       .where('epoch', 'is not', null)
       .where('acceptedAt', '<', new Date(Date.now() - SETTLING_IN_MS).toISOString())
       .where('id', '>', after)
@@ -47,12 +62,16 @@ function watchWorkflows(deployment: Deployment): Chore['run'] {
       .limit(RUNS_PER_ROUND)
       .execute();
     after = page[RUNS_PER_ROUND - 1]?.id ?? '';
-    for (const submission of page) await reconcile(deployment, submission);
+    // One Run that cannot be reconciled must not hide those after it.
+    const results = await Promise.allSettled(page.map((submission) => reconcile(deployment, submission)));
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
   };
 }
 
 /** What every worker does besides running Runs. Any number may do it at once. */
 export const reconcilerChores = (deployment: Deployment): Chore[] => [
   { name: 'Sweeping the outbox', everyMs: 500, run: () => deployment.courier.sweep() },
-  { name: 'Checking workflows', everyMs: 2000, run: watchWorkflows(deployment) },
+  // Apart, so that thousands of Runs that wait for people do not delay the few that should be moving.
+  { name: "Checking running Runs' workflows", everyMs: 2000, run: watchWorkflows(deployment, '=') },
+  { name: "Checking waiting Runs' workflows", everyMs: 2000, run: watchWorkflows(deployment, '!=') },
 ];
