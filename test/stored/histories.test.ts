@@ -1,0 +1,47 @@
+import { expect, test } from '@jest/globals';
+import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { workflowBundle } from '../../workers/workflow-bundle.js';
+import { readFixture, releases, THIS_RELEASE } from './fixtures.js';
+
+const historiesOf = (release) => JSON.parse(readFixture(release, 'histories.json').toString());
+
+Runtime.install({
+  logger: new DefaultLogger('ERROR', () => {}),
+  telemetryOptions: { logging: { filter: { core: 'ERROR' }, forward: {} } },
+});
+
+async function replayErrors(histories) {
+  const errors = [];
+  for await (const { error } of Worker.runReplayHistories(
+    { workflowBundle: await workflowBundle() },
+    histories,
+  ))
+    if (error) errors.push(error);
+  return errors;
+}
+
+test.each(releases())(
+  "the histories that release %s made replay on today's workflow code",
+  async (release) => {
+    expect(await replayErrors(historiesOf(release))).toEqual([]);
+  },
+);
+
+test("this release's histories hold every kind of command, signal and ending", () => {
+  const kinds = historiesOf(THIS_RELEASE).flatMap(({ history }) =>
+    history.events.map(({ eventType }) => eventType),
+  );
+  const wanted = [
+    ...['ACTIVITY_TASK_CANCEL_REQUESTED', 'TIMER_FIRED', 'CHILD_WORKFLOW_EXECUTION_STARTED'],
+    ...['SIGNALED', 'COMPLETED', 'FAILED', 'CANCELED', 'CONTINUED_AS_NEW'].map(
+      (end) => `WORKFLOW_EXECUTION_${end}`,
+    ),
+  ];
+  expect(wanted.filter((kind) => !kinds.includes(`EVENT_TYPE_${kind}`))).toEqual([]);
+});
+
+test('a history that other code made does not replay', async () => {
+  const [first] = historiesOf(THIS_RELEASE);
+  const altered = JSON.parse(JSON.stringify(first).replace('"takeTurn"', '"other"'));
+  expect(await replayErrors([altered])).toMatchObject([{ name: 'DeterminismViolationError' }]);
+});
