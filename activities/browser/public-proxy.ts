@@ -1,0 +1,76 @@
+import { lookup } from 'node:dns/promises';
+import { once } from 'node:events';
+import { connect, createServer, isIP, type AddressInfo, type Socket } from 'node:net';
+import { pipeline, type Duplex } from 'node:stream';
+import type { BrowserSettings } from '../../shared/browser/options.js';
+import { isPublicAddress } from './public-address.js';
+
+const CONNECT_MS = 10_000;
+const MAX_CONNECTIONS = 512;
+
+// SOCKS 5 (RFC 1928). Chromium sends every connection through it alike, and always names the host as text.
+const NO_AUTHENTICATION = Buffer.from([5, 0]);
+const CONNECT_BY_NAME = Buffer.from([5, 1, 0, 3]);
+const reply = (code: number) => Buffer.from([5, code, 0, 1, 0, 0, 0, 0, 0, 0]);
+const [GRANTED, REFUSED] = [reply(0), reply(2)];
+
+const systemResolve = async (host: string) =>
+  (await lookup(host, { all: true })).map(({ address }) => address);
+
+async function tcpDial(address: string, port: number): Promise<Socket> {
+  const socket = connect({ host: address, port });
+  const timer = setTimeout(() => socket.destroy(new Error('Timed out')), CONNECT_MS);
+  await once(socket, 'connect').finally(() => clearTimeout(timer));
+  return socket.unref();
+}
+
+/** Dials the very addresses that it checked, so a name that resolves differently a moment later gains nothing. */
+async function dialPublic(
+  { resolve = systemResolve, dial = tcpDial }: BrowserSettings,
+  host: string,
+  port: number,
+) {
+  const addresses = isIP(host) ? [host] : await resolve(host);
+  if (!addresses.every(isPublicAddress)) return;
+  for (const address of addresses) {
+    const upstream = await dial(address, port).catch(() => undefined);
+    if (upstream) return upstream as Duplex;
+  }
+}
+
+async function take(socket: Socket, size: number): Promise<Buffer> {
+  for (let bytes; ; await once(socket, 'readable'))
+    if ((bytes = socket.read(size) as Buffer | null)) return bytes;
+}
+const takeCounted = async (socket: Socket) => take(socket, (await take(socket, 1)).readUInt8());
+
+async function serve(settings: BrowserSettings, socket: Socket): Promise<void> {
+  await take(socket, 1);
+  await takeCounted(socket);
+  socket.write(NO_AUTHENTICATION);
+  if (!(await take(socket, 4)).equals(CONNECT_BY_NAME)) return void socket.end(REFUSED);
+  const host = (await takeCounted(socket)).toString();
+  const upstream = await dialPublic(settings, host, (await take(socket, 2)).readUInt16BE());
+  if (!upstream) return void socket.end(REFUSED);
+  socket.write(GRANTED);
+  pipeline(socket, upstream, socket, () => undefined);
+}
+
+/** The `PublicWeb` boundary: a proxy on loopback that connects only to public addresses. It keeps no process alive. */
+export async function startPublicProxy(settings: BrowserSettings, port = 0) {
+  const sockets = new Set<Socket>();
+  const server = createServer((socket) => {
+    sockets.add(socket.unref());
+    socket.on('error', () => undefined).on('close', () => sockets.delete(socket));
+    serve(settings, socket).catch(() => socket.destroy());
+  });
+  server.maxConnections = MAX_CONNECTIONS;
+  await once(server.listen(port, '127.0.0.1').unref(), 'listening');
+  return {
+    port: (server.address() as AddressInfo).port,
+    close(): void {
+      server.close();
+      for (const socket of sockets) socket.destroy();
+    },
+  };
+}

@@ -1,0 +1,76 @@
+import { constants, type FileHandle, mkdir, open, readlink } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ToolError } from '../../shared/tools/tool.js';
+
+const MAX_LINKS = 40;
+const MAX_DEPTH = 128;
+const FOLDER = constants.O_RDONLY | constants.O_DIRECTORY | constants.O_NOFOLLOW;
+
+export interface Root {
+  /** On the host. */
+  path: string;
+  /** Where commands see it, so what their absolute paths and links start with. */
+  seenAs: string;
+}
+
+export interface Walk {
+  /** `link`: a link at the end is itself the entry. `folder`: the entry is a folder, held open like those above. */
+  last?: 'link' | 'folder';
+  makeFolders?: boolean;
+}
+
+/**
+ * Gives `use` a host path to an entry of the workspace. Links are followed here, never by the system, and each
+ * folder is held open and named by its descriptor: a command that swaps one for a link meanwhile gains nothing.
+ * `use` must not follow a link at the end of the path, unless it asked for a folder.
+ */
+export async function confined<Result>(
+  root: Root,
+  path: string,
+  { last, makeFolders }: Walk,
+  use: (hostPath: string) => Promise<Result>,
+): Promise<Result> {
+  const outside = () => new ToolError(`${JSON.stringify(path)} leads outside the workspace`);
+  const folders: { handle: FileHandle; path: string }[] = [];
+  const here = () => folders.at(-1)?.path ?? root.path;
+  const leave = (keep: number) => Promise.all(folders.splice(keep).map(({ handle }) => handle.close()));
+
+  async function namesIn(text: string): Promise<string[]> {
+    if (text.startsWith('/')) {
+      if (!`${text}/`.startsWith(`${root.seenAs}/`)) throw outside();
+      await leave(0);
+      text = text.slice(root.seenAs.length);
+    }
+    return text.split('/').filter((name) => name !== '' && name !== '.');
+  }
+
+  try {
+    const ahead = await namesIn(path);
+    for (let links = 0, name; (name = ahead.shift()) !== undefined;) {
+      if (name === '..') {
+        if (folders.length === 0) throw outside();
+        await leave(folders.length - 1);
+        continue;
+      }
+      const entry = join(here(), name);
+      const isLast = ahead.length === 0;
+      const target = isLast && last === 'link' ? undefined : await readlink(entry).catch(() => undefined);
+      if (target !== undefined) {
+        if (++links > MAX_LINKS) throw new ToolError(`${JSON.stringify(path)} has too many links`);
+        ahead.unshift(...(await namesIn(target)));
+        continue;
+      }
+      if (isLast && last !== 'folder') return await use(entry);
+      if (folders.length === MAX_DEPTH) throw new ToolError(`A path is at most ${MAX_DEPTH} folders deep`);
+      // If it cannot be made, opening it says why.
+      if (makeFolders) await mkdir(entry).catch(() => undefined);
+      const handle = await open(entry, FOLDER);
+      // Only Linux has isolated commands. Elsewhere a command has no need of a race.
+      folders.push({ handle, path: process.platform === 'linux' ? `/proc/self/fd/${handle.fd}` : entry });
+    }
+    if (last !== 'folder') throw new ToolError(`${JSON.stringify(path)} is a folder`);
+    return await use(here());
+  } finally {
+    await leave(0);
+  }
+}

@@ -1,0 +1,90 @@
+import { mkdir, realpath, rm } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { z } from 'zod';
+import { PositiveMilliseconds, type Duration } from '../../shared/duration.js';
+import { parseInput } from '../../shared/errors.js';
+import { digestOf } from '../../shared/hash.js';
+import { Argument, type Capability, type SandboxSettings } from '../../shared/sandbox/options.js';
+import { ToolError } from '../../shared/tools/tool.js';
+import { sandboxFiles, type SandboxFiles } from './files.js';
+import type { Command, CommandResult } from './supervise.js';
+
+/** Whose workspace. A tool's context is one. */
+export interface SandboxScope {
+  tenant: string;
+  threadId: string;
+  /** Ends the scope's commands. */
+  signal?: AbortSignal;
+}
+
+export interface SandboxProcesses {
+  /** Runs a program in the workspace, with no shell. None of its processes outlives it. */
+  run(
+    program: string,
+    args?: readonly string[],
+    /** `timeout` can only shorten the Sandbox's own. */
+    options?: { stdin?: string | Uint8Array; timeout?: Duration },
+  ): Promise<CommandResult>;
+}
+
+export interface Sandbox {
+  readonly allow: readonly Capability[];
+  /** The longest that a command runs. */
+  readonly timeoutMs: number;
+  files(scope: SandboxScope): SandboxFiles;
+  processes(scope: SandboxScope): SandboxProcesses;
+  /** Deletes a Thread's workspace. */
+  discard(scope: SandboxScope): Promise<void>;
+}
+
+/** How commands are run. */
+export interface Adapter {
+  /** Where commands see the workspace, if not at its own path. */
+  mountPoint?: string;
+  run(workspace: string, command: Command): Promise<CommandResult>;
+}
+
+const Invocation = z.object({ argv: z.array(Argument), timeout: PositiveMilliseconds });
+
+export const environmentOf = ({ env }: SandboxSettings, home: string) => ({
+  PATH: '/usr/local/bin:/usr/bin:/bin',
+  HOME: home,
+  LANG: 'C.UTF-8',
+  ...env,
+});
+
+export function createSandbox({ directory, allow, limits }: SandboxSettings, adapter: Adapter): Sandbox {
+  const base = resolve(directory);
+  // A digest, because a caller picks the Thread's id. The level above `files` stays private whatever a command does.
+  const homeOf = ({ tenant, threadId }: SandboxScope) =>
+    join(base, digestOf([tenant, threadId]).slice(0, 32));
+
+  async function enter(scope: SandboxScope, need: Capability) {
+    if (!allow.includes(need)) throw new ToolError(`This sandbox does not allow "${need}"`);
+    const folder = join(homeOf(scope), 'files');
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    const path = await realpath(folder);
+    return { path, seenAs: adapter.mountPoint ?? path };
+  }
+
+  return Object.freeze<Sandbox>({
+    allow: Object.freeze(allow),
+    timeoutMs: limits.timeout,
+    files: (scope) => sandboxFiles((need) => enter(scope, need), limits.maxFileBytes),
+    processes: (scope) => ({
+      async run(program, args = [], { stdin = '', timeout = limits.timeout } = {}) {
+        const asked = parseInput(Invocation, { argv: [program, ...args], timeout });
+        const { path } = await enter(scope, 'run');
+        scope.signal?.throwIfAborted();
+        return adapter.run(path, {
+          argv: asked.argv,
+          stdin,
+          timeoutMs: Math.min(asked.timeout, limits.timeout),
+          maxOutputBytes: limits.maxOutputBytes,
+          signal: scope.signal,
+        });
+      },
+    }),
+    discard: (scope) => rm(homeOf(scope), { recursive: true, force: true }),
+  });
+}
