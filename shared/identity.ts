@@ -25,7 +25,9 @@ export const Key = z
   .string()
   .min(1, 'Must not be empty')
   .max(200, 'Must be at most 200 characters')
-  .regex(/^[^\p{Cc}\p{Cs}]*$/u, 'Must not hold control characters');
+  .regex(/^[^\p{Cc}\p{Cs}]*$/u, 'Must not hold control characters')
+  // A URL drops these from its path, so they would name something else.
+  .refine((key) => key !== '.' && key !== '..', 'Must not be "." or ".."');
 
 /** The name of a tool, an agent or a model: what every provider accepts as a function name. */
 export const Name = z.string().regex(/^[\w-]{1,64}$/, 'Must be 1 to 64 letters, digits, "_" or "-"');

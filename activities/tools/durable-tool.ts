@@ -73,5 +73,8 @@ export async function enterDurable(entered: PreparedCall, step: string | undefin
       cause: 'Its handler ended while a Step had no result',
       deadline: deadlineOf(prepared.call),
     });
-  return finishCall(prepared, { ...halt, durationMs: 0 });
+  // A Step that timed out may have acted. Told only of an error, the model would ask again, under new keys.
+  const inDoubt = Object.values(prepared.call.steps).some(({ result }) => result?.definite === false);
+  const ended = halt.kind === 'threw' && inDoubt ? { ...halt, kind: 'interrupted' as const } : halt;
+  return finishCall(prepared, { ...ended, durationMs: 0 });
 }

@@ -19,14 +19,14 @@ export interface Step {
   work: (step: StepContext) => unknown;
 }
 
-type StepResult = { data: Json } | { error: string; definite?: true };
+type StepResult = { data: Json } | { error: string; definite?: boolean };
 
 function stepResultOf(outcome: Outcome<unknown>): StepResult {
-  if (outcome.kind !== 'returned')
-    return {
-      error: clip(messageOf(outcome.error), 4000),
-      ...(isToolError(outcome.error) && { definite: true }),
-    };
+  if (outcome.kind !== 'returned') {
+    const error = clip(messageOf(outcome.error), 4000);
+    if (isToolError(outcome.error)) return { error, definite: true };
+    return outcome.kind === 'threw' ? { error } : { error, definite: false };
+  }
   try {
     const data = toJson(outcome.value);
     if (Buffer.byteLength(JSON.stringify(data)) > MAX_STEP_RESULT_BYTES)

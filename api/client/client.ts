@@ -33,7 +33,8 @@ export function createClient<C extends Config = Config>(options: ClientOptions) 
     how: SubmissionOptions & Cancellable = {},
   ) {
     const { threadId, idempotencyKey = crypto.randomUUID(), signal, ...rest } = how;
-    const headers = { 'idempotency-key': idempotencyKey };
+    // A header holds ASCII alone.
+    const headers = { 'idempotency-key': idempotencyKey.replace(/[^ -~]+/gu, encodeURIComponent) };
     return call<Receipt>(`${threadId === undefined ? '/v1' : thread(threadId)}/submissions`, {
       body: { agent, input, ...rest },
       headers,

@@ -53,6 +53,9 @@ export function createTransport({
 }: ClientOptions) {
   return async <Reply>(path: string, call: Call = {}): Promise<Reply> => {
     const { body, method = body === undefined ? 'GET' : 'POST', query = {}, headers, signal, unread } = call;
+    // A URL drops such a segment, and the request would go to another route.
+    if (/\/\.{0,2}(\/|$)/.test(path))
+      throw new PerdureError('invalid_input', 'An id must not be empty, "." or ".."');
     const given = Object.entries(query).flatMap(([name, value]): [string, string][] =>
       value === undefined ? [] : [[name, `${value}`]],
     );

@@ -30,6 +30,9 @@ export function jsonIn(text: string): Json {
 /** Reads a model's final text as the agent's output. */
 export async function decodeAnswer(agent: ResolvedAgent, text: string): Promise<Decoded> {
   if (!agent.outputSchema) return checkOutput(agent, text);
+  // A label such as 2 or true would otherwise be read as JSON, and so not as text.
+  const labels = agent.outputSchema.enum;
+  if (Array.isArray(labels) && labels.includes(text.trim())) return checkOutput(agent, text.trim());
   let value: Json;
   try {
     value = jsonIn(text);

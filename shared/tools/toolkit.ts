@@ -1,3 +1,4 @@
+import { configError } from '../config/checks.js';
 import type { JsonObject } from '../json.js';
 import type { AnyTool, RunContext } from './tool.js';
 
@@ -26,6 +27,11 @@ export interface Toolkit<Tools extends AnyTool = AnyTool> {
 export type ToolEntry = AnyTool | Toolkit | ProviderTool;
 
 export function defineToolkit<Tools extends AnyTool>(options: Omit<Toolkit<Tools>, 'kind'>): Toolkit<Tools> {
+  if (typeof options.tools !== 'function' && !Array.isArray(options.tools))
+    throw configError(
+      `toolkit "${options.name}"`,
+      'tools: Expected a list of tools, or a function that gives one',
+    );
   return Object.freeze({ ...options, kind: 'toolkit' });
 }
 

@@ -245,7 +245,7 @@ export const EffectResult = event('effect_result', 'system', {
   durationMs: z.number().default(0),
   /** The tool asked that its error fail the Run. */
   fatal: z.boolean().optional(),
-  /** The Step's error was a `ToolError`. */
+  /** Of a Step's error. True: it was a `ToolError`. False: a try timed out or was lost, and may have acted. */
   definite: z.boolean().optional(),
   /** The handler never ran, and the call does not count as a failure. */
   refused: z.enum(['denied', 'budget']).optional(),

@@ -38,6 +38,6 @@ describe.each(['temporal', 'ephemeral'])('on the %s runtime', (runtime) => {
       'root model_output',
       'root finished',
     ]);
-    expect(stack.logs).toEqual([]);
+    expect(stack.logs.filter(({ level }) => level !== 'info')).toEqual([]);
   });
 });

@@ -1,13 +1,22 @@
 import { WorkflowNotFoundError, type WorkflowHandle } from '@temporalio/client';
-import { MIRRORED_HASH_LENGTH } from '../../activities/runs/mirror.js';
-import type { Mirrored, TurnVerdict } from '../../shared/runs/protocol.js';
+import type { Payload } from '@temporalio/common';
+import { mirrorOf } from '../../activities/runs/mirror.js';
+import { canonicalJson } from '../../shared/json.js';
+import type { BatchMirror, Mirrored, RunStart, TurnVerdict } from '../../shared/runs/protocol.js';
 import type { SubmissionRow } from '../../store/database/tables.js';
 import { settlementOf } from '../../store/submissions/view.js';
 import type { Deployment } from '../deployment.js';
 import type { ThreadSnapshot } from './invariants.js';
 
 export type History = Awaited<ReturnType<WorkflowHandle['fetchHistory']>>;
-export type ActivityResult = Partial<TurnVerdict> & Mirrored;
+
+/** What a Run's histories say, decoded. */
+export interface RunHistory {
+  runId: string | undefined;
+  /** Of its activities. Null where one cannot be read. */
+  results: (Partial<TurnVerdict & Mirrored> | null)[];
+  completed: boolean;
+}
 
 /** A Run's histories, across continue-as-new, latest first. Empty once Temporal's retention has passed. */
 export async function fetchHistories(
@@ -30,35 +39,66 @@ export async function fetchHistories(
   return histories;
 }
 
-export async function activityResults(
+export async function readHistories(
   { temporal: { client } }: Deployment,
   histories: History[],
-): Promise<ActivityResult[]> {
+): Promise<RunHistory> {
   const { payloadCodecs, payloadConverter } = client.options.loadedDataConverter;
-  let payloads = histories
-    .flatMap(({ events }) => events ?? [])
-    .flatMap(
+  async function decode<Value>(payloads: Payload[]): Promise<(Partial<Value> | null)[]> {
+    for (const codec of payloadCodecs.toReversed()) payloads = await codec.decode(payloads);
+    return payloads.map((payload) => {
+      try {
+        return payloadConverter.fromPayload<Value | undefined>(payload) ?? {};
+      } catch (error) {
+        if (error instanceof SyntaxError) return null;
+        throw error;
+      }
+    });
+  }
+  const events = histories.flatMap((history) => history.events ?? []);
+  const [start] = await decode<RunStart>(
+    events[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [],
+  );
+  const results = await decode<TurnVerdict & Mirrored>(
+    events.flatMap(
       ({ activityTaskCompletedEventAttributes: activity, markerRecordedEventAttributes: local }) =>
         (activity?.result ?? local?.details?.result)?.payloads ?? [],
-    );
-  for (const codec of payloadCodecs.toReversed()) payloads = await codec.decode(payloads);
-  return payloads.map((payload) => payloadConverter.fromPayload<ActivityResult | undefined>(payload) ?? {});
+    ),
+  );
+  return {
+    runId: start?.runId,
+    results,
+    completed: events.some((event) => event.workflowExecutionCompletedEventAttributes),
+  };
 }
 
-/** Where a Run's history and its Thread's log differ. A mirrored hash vouches for the whole log up to its offset. */
+/** A mirrored hash vouches for the whole log up to its offset. */
+function agrees({ records, events }: ThreadSnapshot, told: BatchMirror): boolean {
+  const batch = {
+    events: events.slice(told.from - 1, told.to),
+    hash: records[told.to - 1]?.hash ?? '',
+    inserted: false,
+  };
+  return canonicalJson(mirrorOf([batch], told.preview !== undefined)) === canonicalJson([told]);
+}
+
+/** Where a Run's history and its Thread's log differ. */
 export function* checkHistory(
-  { records, events }: ThreadSnapshot,
+  snapshot: ThreadSnapshot,
   submission: SubmissionRow,
-  results: ActivityResult[],
+  { runId, results, completed }: RunHistory,
 ): Generator<string, unknown> {
+  const subject = `The history of ${submission.id}`;
+  if (runId !== submission.id) return yield `${subject} does not start that Run, but ${runId ?? 'none'}`;
+  if (completed && !results.some((result) => result?.next === 'settled'))
+    yield `${subject} completes with no Settlement`;
+  const outcome = settlementOf(submission)?.outcome;
   for (const result of results) {
-    for (const { from, to, types, hash } of result.log ?? []) {
-      const logged = [...new Set(events.slice(from - 1, to).map(({ type }) => type))];
-      if (records[to - 1]?.hash.slice(0, MIRRORED_HASH_LENGTH) !== hash || logged.join() !== types.join())
-        return yield `The history of ${submission.id} has other records than the log, at or before offset ${to}`;
-    }
-    const outcome = settlementOf(submission)?.outcome;
+    if (!result) return yield `${subject} has a result that is not JSON`;
+    const differing = result.log?.find((told) => !agrees(snapshot, told));
+    if (differing)
+      return yield `${subject} has other records than the log, at or before offset ${differing.to}`;
     if (result.next === 'settled' && result.outcome !== outcome)
-      yield `The history of ${submission.id} ends ${result.outcome}, and the ledger says ${outcome ?? submission.status}`;
+      yield `${subject} ends ${result.outcome}, and the ledger says ${outcome ?? submission.status}`;
   }
 }

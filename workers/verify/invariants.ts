@@ -31,12 +31,15 @@ function groupBy<Item>(items: Item[], keyOf: (item: Item) => string | null | und
   return groups;
 }
 
-function* noGaps({ thread, records, events }: ThreadSnapshot) {
+export const isIntact = (records: StoredRecord[], index: number): boolean =>
+  records[index]?.hash === chain(records[index - 1]?.hash ?? '', records[index]?.body ?? '');
+
+function* noGaps({ thread, submissions, records, events }: ThreadSnapshot) {
+  if (submissions.length !== thread.lastPosition)
+    yield `The ledger has ${submissions.length} of the ${thread.lastPosition} Submissions that it accepted`;
   const missing = records.findIndex(({ offset }, index) => offset !== index + 1);
   if (missing >= 0) yield `The record at offset ${missing + 1} is missing`;
-  const altered = records.find(
-    ({ hash, body }, index) => hash !== chain(records[index - 1]?.hash ?? '', body),
-  );
+  const altered = records.find((_, index) => !isIntact(records, index));
   if (altered) yield `The record at offset ${altered.offset} does not match its hash`;
   if (records.at(-1)?.hash !== thread.lastHash)
     yield `The log does not end as the ledger says, at offset ${thread.lastOffset}`;

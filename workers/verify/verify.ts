@@ -4,14 +4,8 @@ import { getSubmission, selectSubmissions } from '../../store/submissions/ledger
 import { decodeRecord, getThread, readRecords, type ThreadRef } from '../../store/threads/thread-log.js';
 import type { ThreadEvent } from '../../shared/trace/events.js';
 import type { Deployment } from '../deployment.js';
-import {
-  activityResults,
-  checkHistory,
-  fetchHistories,
-  type ActivityResult,
-  type History,
-} from './history.js';
-import { checkThread, type ThreadSnapshot, type Violation } from './invariants.js';
+import { checkHistory, fetchHistories, readHistories, type History, type RunHistory } from './history.js';
+import { checkThread, isIntact, type ThreadSnapshot, type Violation } from './invariants.js';
 
 export interface VerifyOptions {
   /** Default: every tenant, or with `threadId` or `submissionId`, `default`. */
@@ -41,14 +35,12 @@ async function snapshotOf(store: Store, ref: ThreadRef): Promise<ThreadSnapshot>
     submissions: await selectSubmissions(db, ref).execute(),
     records: await readRecords(db, ref),
   }));
-  const events = stored.records.map((record) => {
-    try {
-      return decodeRecord(record);
-    } catch (error) {
-      if (!(error instanceof SyntaxError)) throw error;
-      return { type: 'unreadable', offset: record.offset } as unknown as ThreadEvent; // Its hash will not match.
-    }
-  });
+  // An altered record may hold anything. Its hash is the violation, so the other checks need not read it.
+  const events = stored.records.map((record, index) =>
+    isIntact(stored.records, index)
+      ? decodeRecord(record)
+      : ({ type: 'altered', offset: record.offset } as unknown as ThreadEvent),
+  );
   return { ...stored, events };
 }
 
@@ -79,13 +71,13 @@ export async function verify(
   };
   for (const ref of await threadsToCheck(store, options)) {
     // Histories are read first: the log is never behind them.
-    const results = new Map<string, ActivityResult[]>();
+    const told = new Map<string, RunHistory>();
     if ('temporal' in target) {
       for (const { id } of await selectSubmissions(store.db, ref).where('epoch', 'is not', null).execute()) {
         if (id !== (options.submissionId ?? id)) continue;
         const histories = options.history ? [options.history] : await fetchHistories(target, id);
         report[histories.length > 0 ? 'histories' : 'historiesMissing']++;
-        results.set(id, await activityResults(target, histories));
+        if (histories.length > 0) told.set(id, await readHistories(target, histories));
       }
     }
     const snapshot = await snapshotOf(store, ref);
@@ -93,9 +85,11 @@ export async function verify(
     report.submissions += snapshot.submissions.length;
     report.events += snapshot.events.length;
     report.violations.push(...checkThread(snapshot));
-    for (const submission of snapshot.submissions)
-      for (const message of checkHistory(snapshot, submission, results.get(submission.id) ?? []))
+    for (const submission of snapshot.submissions) {
+      const history = told.get(submission.id);
+      for (const message of history ? checkHistory(snapshot, submission, history) : [])
         report.violations.push({ invariant: 'history', threadId: ref.threadId, message });
+    }
   }
   return report;
 }

@@ -1,0 +1,99 @@
+// Never run: the type checker compiles it, and fails where a type stops flowing.
+import {
+  bindAgent,
+  completeWith,
+  createClient,
+  defineAgent,
+  defineConfig,
+  defineTool,
+  defineToolkit,
+  registerAgent,
+  type Json,
+  type ToolContext,
+} from 'perdure';
+import { createEphemeralRuntime, scriptedModel } from 'perdure/testing';
+import { z } from 'zod';
+
+type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
+
+/** Compiles only if the argument's type is exactly `Expected`, so `any` does not pass. */
+declare function exactly<Expected>(): <Actual>(
+  actual: Actual,
+  ...mismatch: Same<Actual, Expected> extends true ? [] : [never]
+) => Actual;
+
+// @ts-expect-error The check itself can fail.
+exactly<string>()(JSON.parse('1'));
+
+const common = { name: 'tool', description: '', input: z.object({ cents: z.number().default(0) }) };
+
+const refund = defineTool({
+  ...common,
+  approval: ({ cents }) => exactly<number>()(cents) > 100,
+  businessKey: ({ cents }) => `${exactly<number>()(cents)}`,
+  run: ({ cents }, ctx: ToolContext<{ bank: string }>) => ({
+    id: ctx.services.bank,
+    cents: exactly<number>()(cents),
+  }),
+});
+
+defineTool({
+  ...common,
+  execution: 'durable',
+  async run(_, ctx) {
+    exactly<number>()(await ctx.step('count', () => Promise.resolve(Date.now())));
+    exactly<boolean>()(await ctx.ask('sure', { about: 'Sure?', answer: z.boolean() }));
+  },
+});
+
+// Hooks that come before `run`, as people write them, must not fix its result's type.
+defineTool({
+  ...common,
+  reconcile: ({ cents }) => ({ resolution: 'completed', result: { cents } }),
+  run: ({ cents }) => ({ cents }),
+});
+defineTool({ ...common, output: z.object({ cents: z.number() }), run: ({ cents }) => ({ cents }) });
+
+// @ts-expect-error Only a Durable Tool has Steps.
+defineTool({ ...common, run: (_, ctx) => void ctx.step });
+// @ts-expect-error The result does not fit `output`.
+defineTool({ ...common, output: z.string(), run: () => 1 });
+
+const support = defineAgent({
+  id: 'support',
+  input: z.object({ order: z.string(), language: z.string().default('en') }),
+  output: z.object({ refunded: z.number(), at: z.coerce.date() }),
+  instructions: ({ language }) => exactly<string>()(language),
+  tools: [defineToolkit({ name: 'money', tools: [refund] })],
+  completionTool: completeWith(refund, ({ result }) => ({
+    refunded: exactly<number>()(result.cents),
+    at: 0,
+  })),
+  disposition: { schema: z.boolean(), select: ({ at }) => exactly<Date>()(at).getTime() > 0 },
+});
+const chat = defineAgent({ id: 'chat', instructions: (input) => exactly<string>()(input) });
+
+// @ts-expect-error The completion does not fit the output, which is text.
+defineAgent({ id: 'unfit', instructions: '', tools: [refund], completionTool: completeWith(refund) });
+// @ts-expect-error The tools need `bank`.
+registerAgent(support, { attempt: () => ({}) });
+
+const config = defineConfig({
+  agents: [chat, registerAgent(bindAgent(support, scriptedModel([])), { attempt: () => ({ bank: 'b' }) })],
+});
+
+const client = createClient<typeof config>({ baseUrl: '' });
+const { output } = await client.run('support', { order: 'A' });
+exactly<number | undefined>()(output?.refunded);
+exactly<string | undefined>()(output?.at);
+exactly<string | undefined>()((await client.run('chat', 'Hi')).output);
+exactly<Json | undefined>()((await createClient({ baseUrl: '' }).run('any', 1)).output);
+// @ts-expect-error There is no such agent.
+await client.run('suport', { order: 'A' });
+// @ts-expect-error That is another agent's input.
+await client.submit('support', 'Hi');
+
+const runtime = await createEphemeralRuntime(config);
+exactly<number | undefined>()((await runtime.run('support', { order: 'A' })).output?.refunded);
+// @ts-expect-error A field is missing.
+await runtime.run('support', {});

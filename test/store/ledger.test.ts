@@ -1,0 +1,126 @@
+import { expect, test } from '@jest/globals';
+import { SILENT } from '../../shared/logger.js';
+import { Courier } from '../../store/outbox/courier.js';
+import { enqueue } from '../../store/outbox/outbox.js';
+import { Store } from '../../store/store.js';
+import { abort } from '../../store/submissions/abort.js';
+import { selectSubmissions } from '../../store/submissions/ledger.js';
+import { settle } from '../../store/submissions/settle.js';
+import { verify } from '../../workers/verify/verify.js';
+import { eventually, newDatabase } from '../support/stack.js';
+import { useStores } from './support.js';
+
+const { stores, newThread } = useStores();
+const racing = (count, work) => Promise.all([...Array(count).keys()].map((n) => work(stores[n % 3], n)));
+const rowsOf = ({ ref }) => selectSubmissions(stores[0].db, ref).execute();
+const outbox = (kind) => stores[0].db.selectFrom('outbox').selectAll().where('kind', '=', kind).execute();
+
+test('racing admissions each get a place, and only the head of the lane is started', async () => {
+  const thread = await newThread();
+  await racing(20, (store, n) => thread.admit(n, { store }));
+  const rows = await rowsOf(thread);
+  expect(rows.map(({ position, status }) => [position, status])).toEqual(
+    rows.map((_, n) => [n + 1, n ? 'queued' : 'running']),
+  );
+  expect([rows.length, (await outbox('start_run')).length]).toEqual([21, 1]);
+});
+
+test('an idempotency key is scoped to its tenant, principal and Thread', async () => {
+  const { admit } = await newThread();
+  const scopes = [{}, { tenant: 'other' }, { principal: { id: 'other' } }, { threadId: 'other' }];
+  const receipts = await racing(16, (store, n) =>
+    admit('x', { store, idempotencyKey: 'key', ...scopes[n % 4] }),
+  );
+  expect(new Set(receipts.map(({ submissionId }) => submissionId)).size).toBe(4);
+  expect(receipts.slice(4)).toEqual(receipts.slice(0, -4));
+});
+
+test('of racing endings one stands, and the lane passes on once, under a higher epoch', async () => {
+  const thread = await newThread();
+  await racing(2, (store, n) => thread.admit(n, { store }));
+  const end = (store, output) =>
+    thread.locked(
+      (locked) => settle(locked, thread.first.submissionId, { outcome: 'completed', output }),
+      store,
+    );
+  const won = await racing(9, end);
+  const [first, second, third] = await rowsOf(thread);
+  expect([won.filter(Boolean).length, JSON.parse(first.settlement).output]).toEqual([1, won.indexOf(true)]);
+  expect([second.status, third.status, second.epoch > first.epoch]).toEqual(['running', 'queued', true]);
+  expect((await verify({ store: stores[1] } as any, thread.ref)).violations).toEqual([]);
+});
+
+test('an abort intent overrides the ending that comes after it', async () => {
+  const thread = await newThread();
+  const runId = thread.first.submissionId;
+  await abort(stores[1], { ...thread.ref, runId }, 'someone');
+  await thread.locked((locked) => settle(locked, runId, { outcome: 'completed', output: 'late' }));
+  expect(await thread.read()).toMatchObject([{ type: 'cancelled', principalId: 'someone' }]);
+});
+
+const post = (kind, message, dueAt?) =>
+  stores[0].write('admit', (tx) => enqueue(tx, kind, { tenant: 'default', ...message }, dueAt));
+
+test('an outbox row is delivered as its transaction commits, and never if it does not', async () => {
+  const got = [];
+  const courier = new Courier(stores[0], { prompt: async ({ text }) => got.push(text) } as any, SILENT);
+  const failing = stores[0].write('admit', async (tx) => {
+    await enqueue(tx, 'prompt' as any, { tenant: 'default', text: 'lost' });
+    throw new Error('Rolled back');
+  });
+  await expect(failing).rejects.toThrow('Rolled back');
+  await post('prompt', { text: 'kept \0' });
+  await courier.close();
+  expect([got, await outbox('prompt')]).toEqual([['kept \0'], []]);
+});
+
+test('racing sweeps deliver each due row once, and leave those not due or not theirs', async () => {
+  const [past, future] = [new Date(0).toISOString(), '2999-01-01T00:00:00.000Z'];
+  await racing(30, (_, n) => post('left', { n }, past));
+  await Promise.all([post('left', { n: 'later' }, future), post('unknown', {}, past)]);
+  const got = [];
+  const couriers = stores.map(
+    (store) => new Courier(store, { left: async ({ n }) => got.push(n) } as any, SILENT),
+  );
+  await Promise.all(couriers.map((courier) => courier.sweep().then(() => courier.close())));
+  expect(got.sort((a, b) => a - b)).toEqual([...Array(30).keys()]);
+  expect([await outbox('left'), await outbox('unknown')]).toMatchObject([
+    [{ dueAt: future }],
+    [{ attempts: 0 }],
+  ]);
+});
+
+test('a delivery that fails is made again', async () => {
+  const attempts = [];
+  const flaky = async ({ attempt }) => attempts.push(attempt) === 1 && Promise.reject(new Error('Down'));
+  const courier = new Courier(stores[0], { flaky } as any, SILENT);
+  await post('flaky', {});
+  await eventually(() => courier.sweep().then(async () => (await outbox('flaky')).length === 0));
+  await courier.close();
+  expect(attempts).toEqual([1, 2]);
+});
+
+test('migrations that start at once make one schema, which a release that is too old refuses', async () => {
+  const { url, remove } = await newDatabase();
+  const opened = await racing(8, () => Store.open({ url }));
+  expect(new Set(opened.map(({ id }) => id)).size).toBe(1);
+  await expect(Store.open({ url, runtime: 'ephemeral' })).rejects.toThrow('belongs to the durable runtime');
+  await opened[0].db.updateTable('meta').set({ value: '999' }).where('name', '=', 'version').execute();
+  await expect(Store.open({ url })).rejects.toThrow('schema version 999');
+  for (const store of opened) await store.close();
+  remove();
+});
+
+test('every table is keyed by tenant', async () => {
+  const tables = await stores[0].db.introspection.getTables();
+  const untenanted = tables.filter(({ columns }) => !columns.some(({ name }) => name === 'tenant'));
+  // SQLite's full-text index has tables of its own making.
+  expect(untenanted.map(({ name }) => name).filter((name) => !name.includes('_search'))).toEqual(['meta']);
+});
+
+test('a database URL that is refused is not repeated, as it may hold a password', async () => {
+  const refusal = await Store.open({ url: 'mysql://app:hunter2@127.0.0.1/app' }).catch(
+    ({ message }) => message,
+  );
+  expect(refusal).toBe('The database URL must start with "file:" or "postgres://"');
+});
