@@ -19,9 +19,42 @@ export type { DurableToolContext, Resolution, RunContext, Tool, ToolContext } fr
 export { defineToolkit, providerTool, type AttemptContext, type Toolkit } from '../shared/tools/toolkit.js';
 export type { ThreadEvent } from '../shared/trace/events.js';
 export { createEphemeralRuntime, type EphemeralRuntime } from '../workers/ephemeral/ephemeral-runtime.js';
-export * from './parts/trace.js';
-export * from './parts/subagents.js';
-export * from './parts/front-door.js';
-export * from './parts/live.js';
-export * from './parts/wake-ups.js';
-export * from './parts/memory.js';
+
+// Citations and context
+export { contextTools } from '../activities/context/context-tools.js';
+export { reopenTool } from '../activities/context/reopen-tool.js';
+export { elementNumber, resultHandle } from '../shared/citations/naming-arguments.js';
+export { segments, type Segment } from '../shared/citations/segments.js';
+export { pruneThenSummarize, type CompactionPlan, type Compactor } from '../shared/context/compactor.js';
+export type { SettledCitation } from '../shared/submissions/settlement.js';
+export { defineReference, defineSource } from '../shared/trace/element-types.js';
+export { toolResult } from '../shared/trace/tool-result.js';
+
+// Subagents
+export { defineWorker, type BackgroundWorker } from '../activities/subagents/background-worker.js';
+export { definePeer } from '../activities/subagents/peer.js';
+export type { WorkerReport } from '../shared/subagents/delegation.js';
+export { defineSubagent, type SubagentResult } from '../shared/subagents/subagent.js';
+export type { ChildView, MessageView, WorkerView } from '../shared/subagents/views.js';
+
+// Schedules and Subscriptions
+export { scheduleTools } from '../activities/schedules/schedule-tools.js';
+export { subscriptionTools } from '../activities/subscriptions/subscription-tools.js';
+export type { DeliveryView } from '../shared/deliveries/delivery.js';
+export type { ScheduleView } from '../shared/schedules/schedule.js';
+export { defineEventSource, type WebhookVerifier } from '../shared/subscriptions/event-source.js';
+export { hmacWebhook, standardWebhook } from '../shared/subscriptions/signatures.js';
+export type { AcceptedEvent, SubscriptionView } from '../shared/subscriptions/subscription.js';
+
+// Memory
+export { memoryNotes } from '../activities/memory/memory-notes.js';
+export { memoryTools, openMemory } from '../activities/memory/memory-tools.js';
+export type { MemoryDocument, MemoryHit } from '../shared/memory/documents.js';
+export type { MemoryHandle } from '../shared/memory/handle.js';
+export { defineMemory, type Memory } from '../shared/memory/memory.js';
+export type { RememberingView } from '../shared/memory/remembering.js';
+export { defineProcessor, type ProcessorContext } from '../shared/processors/processor.js';
+
+// Tenants and webhooks
+export type { AuthOptions, Identity } from '../shared/access/auth-options.js';
+export type { WebhookEvent } from '../store/webhooks/webhook-event.js';

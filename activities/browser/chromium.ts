@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { BrowserSettings } from '../../shared/browser/options.js';
 import { PerdureError } from '../../shared/errors.js';
 import { findProgram } from '../find-program.js';
-import { optionalPeer } from '../optional-peer.js';
+import { optionalPeer } from '../../shared/optional-peer.js';
 import { DEAD_PROXY } from './boundary.js';
 
 export const START_MS = 60_000;

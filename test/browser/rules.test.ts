@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { defineBrowser } from 'perdure/browser';
 import { isPublicAddress } from '../../activities/browser/public-address.js';
-import { optionalPeer } from '../../activities/optional-peer.js';
+import { optionalPeer } from '../../shared/optional-peer.js';
 import { NetworkPolicy, pageUrl } from '../../shared/browser/network.js';
 import { pageElements } from '../../shared/browser/passages.js';
 

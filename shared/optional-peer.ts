@@ -1,4 +1,4 @@
-import { messageOf, PerdureError } from '../shared/errors.js';
+import { messageOf, PerdureError } from './errors.js';
 
 /**
  * Loads an optional peer, or says what to install.
