@@ -3,6 +3,7 @@ import { RUN_COMMITS, SUBAGENT_COMMITS } from '../../store/commits.js';
 import { startCluster } from '../support/crash.js';
 import { startPostgres } from '../support/postgres.js';
 import { newDatabase } from '../support/stack.js';
+import { plan } from './plan.js';
 import { RUN_SCENARIOS } from './run-scenarios.js';
 import { PUPPETS, sceneOn, untilQuiet } from './scene.js';
 import { SUBAGENT_SCENARIOS } from './subagent-scenarios.js';
@@ -14,7 +15,12 @@ test('every commit of a Run or a Subagent has a scenario', () => {
   expect([...RUN_COMMITS, ...SUBAGENT_COMMITS].filter((commit) => !covered.has(commit))).toEqual([]);
 });
 
-describe.each(['SQLite', 'PostgreSQL'])('on %s', (store) => {
+describe.each([
+  ['SQLite', 'standard'],
+  ['PostgreSQL', 'standard'],
+  ['SQLite', 'low-latency'],
+])('on %s, with the %s profile', (store, profile) => {
+  const env = { PERDURE_TEST_AGENT_OPTIONS: JSON.stringify({ profile }) };
   // A cluster serves one case at a time, and the process that replaces a victim is the next case's.
   const idle = [];
   const files = [];
@@ -35,11 +41,20 @@ describe.each(['SQLite', 'PostgreSQL'])('on %s', (store) => {
   });
 
   async function newCluster() {
-    if (postgres) return startCluster(PUPPETS, { databaseUrl: await postgres.createDatabase() });
+    if (postgres) return startCluster(PUPPETS, { env, databaseUrl: await postgres.createDatabase() });
     const file = await newDatabase('');
     files.push(file);
-    return startCluster(PUPPETS, { databaseUrl: file.url });
+    return startCluster(PUPPETS, { env, databaseUrl: file.url });
   }
+
+  test('the cluster runs that profile', async () => {
+    const { submit, cluster } = sceneOn(idle[0]);
+    const workflow = cluster.workflow(await submit(plan('Done.')));
+    await workflow.result();
+    const { events } = await workflow.fetchHistory();
+    expect(events.some((event) => event.activityTaskScheduledEventAttributes)).toBe(profile === 'standard');
+    await untilQuiet(cluster);
+  });
 
   for (const { commit, of, nth, outcome, run } of SCENARIOS) {
     for (const phase of ['before', 'after']) {

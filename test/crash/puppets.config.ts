@@ -13,7 +13,6 @@ const agent = (id, options = {} as any) =>
     ...{ ...common, ...options, policy: { ...common.policy, ...options.policy } },
   });
 
-const helper = agent('helper', { update: z.string() });
 const description = 'Hands over a plan.';
 
 function fussyReport({ workerId }) {
@@ -21,19 +20,23 @@ function fussyReport({ workerId }) {
   return 'Report from a fussy worker';
 }
 
+/** A puppet, and the helper that it hands work to in every way that there is. */
+function team(prefix, options = {}) {
+  const helper = agent(`${prefix}helper`, { ...options, update: z.string() });
+  const delegations = [
+    defineSubagent({ name: 'child', description, agent: helper }),
+    defineWorker({ name: 'worker', description, agent: helper }),
+    defineWorker({ name: 'fussy', description, agent: helper, report: fussyReport }),
+    definePeer({ name: 'tell', description, agent: helper, threadId: (ctx) => `peer-${ctx.threadId}` }),
+  ];
+  return [helper, agent(`${prefix}puppet`, { ...options, tools: [...tools, ...delegations] })];
+}
+
 export default defineConfig({
   model: puppet,
   agents: [
-    helper,
-    agent('puppet', {
-      tools: [
-        ...tools,
-        defineSubagent({ name: 'child', description, agent: helper }),
-        defineWorker({ name: 'worker', description, agent: helper }),
-        defineWorker({ name: 'fussy', description, agent: helper, report: fussyReport }),
-        definePeer({ name: 'tell', description, agent: helper, threadId: (ctx) => `peer-${ctx.threadId}` }),
-      ],
-    }),
+    ...team(''),
+    ...team('quick-', { profile: 'low-latency' }),
     agent('typed', { output: z.object({ ok: z.boolean() }) }),
     agent('frugal', { policy: { maxToolCalls: 1 } }),
     agent('cramped', {

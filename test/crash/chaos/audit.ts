@@ -67,6 +67,7 @@ export async function audit({ backend, outside }, jobs) {
   const unknown = events.filter((event) => event.type === 'request' && event.kind === 'unknown_outcome');
   const figures = {
     outcomes: Object.fromEntries(tally(jobs.map(({ id }) => settlements.get(id)?.outcome))),
+    lowLatency: jobs.filter(({ agent }) => agent === 'quick-puppet').length,
     joined: jobs.filter(({ id }) => settlements.get(id)?.joinedTo).length,
     attachedChildren: rows.filter(({ link }) => JSON.parse(link)?.lifetime === 'attached').length,
     workerReports: reports,

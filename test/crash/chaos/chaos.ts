@@ -61,7 +61,7 @@ async function storm(options, world, log) {
       await seen.at(-WINDOW);
       await untilTrue(() => job.index < allowed, signal);
       const how = { threadId, delivery: job.delivery, idempotencyKey: job.tag };
-      job.id = (await clients[job.api].submit('puppet', job.input, how)).submissionId;
+      job.id = (await clients[job.api].submit(job.agent, job.input, how)).submissionId;
       accepted++;
       seen.push(see(job));
       seen.at(-1).catch(() => undefined);

@@ -32,6 +32,8 @@ export function scheduleOf({ seed, submissions, threads, kills, zombies, restart
     const tag = `${kind}-${index}`;
     return {
       ...{ index, kind, tag, effect, delivery, threadId: `thread-${index % threads}` },
+      // Every other Thread has the low-latency profile.
+      agent: (index % threads) % 2 ? 'quick-puppet' : 'puppet',
       input: input({ tag, ms: below(1000) }),
       api: below(2),
       abortAfterMs: abortable && random() < 0.15 ? below(3000) : undefined,
