@@ -3,13 +3,15 @@ import { defineConfig, globalIgnores } from 'eslint/config';
 import typescript from 'typescript-eslint';
 import { importTable } from './scripts/import-table.js';
 
+const NODE_GLOBALS = ['AsyncDisposableStack', 'console', 'performance', 'process', 'ReadableStream', 'URL'];
+
 export default defineConfig(
   globalIgnores(['**/dist/', '.cache/', 'coverage/', '.perdure/']),
   js.configs.recommended,
   typescript.configs.recommended,
   {
     plugins: { perdure: { rules: { 'import-table': importTable } } },
-    languageOptions: { globals: { console: 'readonly', process: 'readonly', URL: 'readonly' } },
+    languageOptions: { globals: Object.fromEntries(NODE_GLOBALS.map((name) => [name, 'readonly'])) },
     rules: { 'perdure/import-table': 'error', eqeqeq: ['error', 'smart'] },
   },
   {

@@ -1,0 +1,93 @@
+// Every system side by side. Within a round, each size of Run goes through all systems before the next size.
+import { figure, median, printTable, quantile } from './report.js';
+import { startSystem } from './system.js';
+
+/** By Turns: how many Runs one sample averages, so that short Runs are not all noise. */
+const SIZES = new Map([
+  [5, 5],
+  [50, 2],
+  [200, 1],
+]);
+const CROWD = { turns: 5, runs: 100, atOnce: 50 };
+const WARM_UP = { turns: 20, runs: 20, atOnce: 10 };
+const GROWTH = [200, 2000];
+
+const ROWS = {
+  floor: { title: 'Floor: two empty activities a Turn', system: 'floor' },
+  readonly: { title: 'Perdure', system: 'perdure' },
+  ordinary: { title: 'Perdure, ordinary tool', system: 'perdure' },
+  local: { title: 'Perdure, low-latency', system: 'perdure' },
+  'local-ordinary': { title: 'Perdure, low-latency, ordinary tool', system: 'perdure' },
+  plugin: { title: '@temporalio/ai-sdk', system: 'plugin' },
+  langgraph: { title: 'LangGraph, SQLite', system: 'langgraph' },
+  dbos: { title: 'DBOS, PostgreSQL', system: 'dbos' },
+};
+
+const pathOf = (system) =>
+  ['floor', 'perdure'].includes(system)
+    ? `${import.meta.dirname}/systems/${system}.js`
+    : `${process.env.PERDURE_BENCH_PEERS}/${system}.js`;
+
+export async function compare({ rounds, only, address, folder, postgres }, cleanups) {
+  const rows = Object.keys(ROWS).filter((row) => only?.includes(row) ?? true);
+  const systems = {};
+  const settings = { address, folder, databaseUrl: `file:${folder}/perdure.db` };
+  for (const system of new Set(rows.map((row) => ROWS[row].system))) {
+    const postgresUrl = system === 'dbos' ? await postgres.createDatabase() : undefined;
+    systems[system] = cleanups.use(await startSystem(pathOf(system), { ...settings, postgresUrl }));
+  }
+  const time = (row, job) => systems[ROWS[row].system].call('time', { variant: row, ...job });
+
+  const samples = {};
+  const note = (key, ...values) => (samples[key] ??= []).push(...values);
+  for (const row of rows) await time(row, WARM_UP);
+  for (let round = 1; round <= rounds; round++) {
+    console.error(`Round ${round} of ${rounds}`);
+    // No system always follows the same neighbour, whose writes may still be draining.
+    const order = round % 2 === 1 ? rows : rows.toReversed();
+    for (const [turns, runs] of SIZES) {
+      for (const row of order) {
+        const { ms, bytes } = await time(row, { turns, runs, weigh: turns === 200 });
+        note(`${row} ${turns}`, ms / runs / turns);
+        if (bytes) note(`${row} bytes`, bytes);
+      }
+    }
+    if (systems.perdure) note('receipt alone', ...(await systems.perdure.call('receiptTimes')));
+    for (const row of order) {
+      note(`${row} rate`, (1000 * CROWD.runs) / (await time(row, CROWD)).ms);
+      if (ROWS[row].system === 'perdure')
+        note(`receipt ${row}`, ...(await systems.perdure.call('receiptTimes')));
+    }
+    for (const turns of only ? [] : GROWTH)
+      note(`limited ${turns}`, (await time('readonly', { variant: 'limited', turns })).ms / turns);
+  }
+  return report(rows, samples);
+}
+
+function report(rows, samples) {
+  const of = (key) => (samples[key] ? figure(median(samples[key])) : undefined);
+  printTable(
+    ['System', 'ms a Turn, T = 5', 'T = 50', 'T = 200', 'MB at T = 200', 'Runs/s, 50 at once'],
+    rows.map((row) => [
+      ROWS[row].title,
+      ...[...SIZES.keys()].map((turns) => of(`${row} ${turns}`)),
+      figure(of(`${row} bytes`) / 1e6),
+      of(`${row} rate`),
+    ]),
+  );
+  const spread = (key) => `${of(key)} ms, 95th percentile ${figure(quantile(samples[key], 0.95))} ms`;
+  if (samples['receipt readonly'])
+    console.log(`Receipt alone: ${spread('receipt alone')}. With 50 at once: ${spread('receipt readonly')}.`);
+  if (samples['limited 200'])
+    console.log(
+      `With a context limit: ${GROWTH.map((t) => `${of(`limited ${t}`)} ms a Turn at ${t}`).join(', ')}.`,
+    );
+
+  const ratio = (over, under) => (of(over) && of(under) ? figure(of(over) / of(under)) : undefined);
+  return {
+    turnVsFloor: ratio('readonly 50', 'floor 50'),
+    turnVsPlugin: ratio('readonly 200', 'plugin 200'),
+    growth: ratio('limited 2000', 'limited 200'),
+    localTurnVsLangGraph: ratio('local 200', 'langgraph 200'),
+  };
+}

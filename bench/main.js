@@ -1,0 +1,31 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Command } from 'commander';
+import { startPostgres } from '../test/support/postgres.js';
+import { startDevServer } from '../workers/dev-server/dev-server.js';
+import { compare } from './compare.js';
+import { scale } from './scale.js';
+
+const options = new Command('npm run bench --')
+  .option('--json', 'print the ratios as JSON, on the last line')
+  .option('--rounds <count>', 'samples behind each median', Number, 3)
+  .option('--scale', 'measure Perdure alone: first-token, postgres, cold, waiting')
+  .option('--only <names>', 'rows or measurements, with commas between', (names) => names.split(','))
+  .parse()
+  .opts();
+
+const cleanups = new AsyncDisposableStack();
+let ratios;
+try {
+  const folder = mkdtempSync(join(tmpdir(), 'perdure-bench-'));
+  cleanups.defer(() => rmSync(folder, { recursive: true }));
+  const stop = (server) => server.stop();
+  const { address } = cleanups.adopt(await startDevServer({ dataDir: folder, port: 0, ui: false }), stop);
+  const postgres = cleanups.adopt(await startPostgres(), stop);
+  const world = { ...options, address, folder, postgres };
+  ratios = await (options.scale ? scale(world) : compare(world, cleanups));
+} finally {
+  await cleanups.disposeAsync();
+}
+if (ratios) console.log(options.json ? JSON.stringify({ ratios }) : ratios);

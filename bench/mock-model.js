@@ -1,0 +1,38 @@
+import { ANSWER, nextCall } from './workload.js';
+
+/** The workload's model as an AI SDK provider. It reports no usage, so a context limit works from its own estimate. */
+export function mockModel(specificationVersion) {
+  function reply({ prompt, tools = [] }) {
+    const part = prompt.at(-1).content.at(-1);
+    // A request with no tools asks for a summary.
+    const call = tools.length > 0 && nextCall(part.text ?? part.output.value);
+    return {
+      content: [
+        call
+          ? { type: 'tool-call', toolCallId: call.id, toolName: call.name, input: JSON.stringify(call.input) }
+          : { type: 'text', text: ANSWER },
+      ],
+      finishReason: { unified: call ? 'tool-calls' : 'stop' },
+      usage: { inputTokens: {}, outputTokens: {} },
+      warnings: [],
+    };
+  }
+  return {
+    specificationVersion,
+    provider: 'bench',
+    modelId: 'mock',
+    supportedUrls: {},
+    doGenerate: async (options) => reply(options),
+    async doStream(options) {
+      const { content, finishReason, usage } = reply(options);
+      const parts = content.flatMap((part) => (part.type === 'text' ? textParts(part.text) : [part]));
+      return { stream: ReadableStream.from([...parts, { type: 'finish', finishReason, usage }]) };
+    },
+  };
+}
+
+const textParts = (delta) => [
+  { type: 'text-start', id: 'text' },
+  { type: 'text-delta', id: 'text', delta },
+  { type: 'text-end', id: 'text' },
+];

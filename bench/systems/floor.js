@@ -1,0 +1,12 @@
+// The least that Temporal can do for a Turn: two activities that do nothing.
+import * as clientSdk from '@temporalio/client';
+import * as workerSdk from '@temporalio/worker';
+import { serveWorkflow } from '../temporal-system.js';
+
+await serveWorkflow({
+  clientSdk,
+  workerSdk,
+  workflow: 'floor',
+  workflowsPath: `${import.meta.dirname}/floor-workflow.js`,
+  activities: { nothing: async () => {} },
+});
