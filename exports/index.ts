@@ -31,7 +31,7 @@ export { defineReference, defineSource } from '../shared/trace/element-types.js'
 export { toolResult } from '../shared/trace/tool-result.js';
 
 // Subagents
-export { defineWorker, type BackgroundWorker } from '../activities/subagents/background-worker.js';
+export { defineBackgroundWorker, type BackgroundWorker } from '../activities/subagents/background-worker.js';
 export { definePeer } from '../activities/subagents/peer.js';
 export type { WorkerReport } from '../shared/subagents/delegation.js';
 export { defineSubagent, type SubagentResult } from '../shared/subagents/subagent.js';

@@ -27,7 +27,7 @@ import { attemptOf } from '../tools/attempt-of.js';
 import { asSender, callOf, refusalsAsToolErrors } from './as-sender.js';
 import { claimantsIn } from './attached-child.js';
 
-export interface WorkerOptions<Definition extends AnyAgent> extends ChildOptions<Definition> {
+export interface BackgroundWorkerOptions<Definition extends AnyAgent> extends ChildOptions<Definition> {
   /**
    * What the parent gets as each of the worker's Runs settles. Default: the Worker Report, as a message from
    * the runtime. A function maps it to the parent's own input; `false` sends none.
@@ -104,8 +104,8 @@ function shown({ settlement, ...worker }: WorkerView) {
 }
 
 /** Lets an agent run another as Background Workers, which outlive the Run that starts them. */
-export function defineWorker<Definition extends AnyAgent>(
-  options: WorkerOptions<Definition>,
+export function defineBackgroundWorker<Definition extends AnyAgent>(
+  options: BackgroundWorkerOptions<Definition>,
 ): BackgroundWorker<TypesOf<Definition>['input']> {
   const { description, ...terms } = options;
   const { name } = terms;

@@ -1,4 +1,11 @@
-import { defineAgent, defineConfig, definePeer, defineSubagent, defineToolkit, defineWorker } from 'perdure';
+import {
+  defineAgent,
+  defineConfig,
+  definePeer,
+  defineSubagent,
+  defineToolkit,
+  defineBackgroundWorker,
+} from 'perdure';
 import { z } from 'zod';
 import { outside } from '../support/outside.js';
 import { puppet } from './plan.js';
@@ -25,8 +32,8 @@ function team(prefix, options = {}) {
   const helper = agent(`${prefix}helper`, { ...options, update: z.string() });
   const delegations = [
     defineSubagent({ name: 'child', description, agent: helper }),
-    defineWorker({ name: 'worker', description, agent: helper }),
-    defineWorker({ name: 'fussy', description, agent: helper, report: fussyReport }),
+    defineBackgroundWorker({ name: 'worker', description, agent: helper }),
+    defineBackgroundWorker({ name: 'fussy', description, agent: helper, report: fussyReport }),
     definePeer({ name: 'tell', description, agent: helper, threadId: (ctx) => `peer-${ctx.threadId}` }),
   ];
   return [helper, agent(`${prefix}puppet`, { ...options, tools: [...tools, ...delegations] })];

@@ -1,4 +1,4 @@
-import { defineAgent, defineWorker } from 'perdure';
+import { defineAgent, defineBackgroundWorker } from 'perdure';
 import { eventually } from '../support/stack.js';
 import { delegate, helper, tool, tools } from '../tenants/support.js';
 
@@ -10,7 +10,7 @@ export const keeper = defineAgent({
   tools: [
     ...tools,
     delegate,
-    defineWorker({ name: 'dig', description: 'Work.', agent: helper }),
+    defineBackgroundWorker({ name: 'dig', description: 'Work.', agent: helper }),
     tool('large', { run: ({ input }) => `${input} `.repeat(60_000) }),
     tool('charge', {
       businessKey: () => 'order-1',

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { defineTool, defineWorker } from 'perdure';
+import { defineTool, defineBackgroundWorker } from 'perdure';
 import { z } from 'zod';
 import { eventually, gate, startStack } from '../support/stack.js';
 import { calls, scripted } from './support.js';
@@ -28,7 +28,8 @@ const builder = scripted(
     assignment: { isComplete: ({ done }) => done },
   },
 );
-const worker = (name, agent, options = {}) => defineWorker({ name, description: 'Work.', agent, ...options });
+const worker = (name, agent, options = {}) =>
+  defineBackgroundWorker({ name, description: 'Work.', agent, ...options });
 const dig = worker('dig', digger);
 const digTwice = defineTool({
   name: 'dig_twice',
