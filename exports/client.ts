@@ -6,4 +6,4 @@ export type { Settlement } from '../shared/submissions/settlement.js';
 export type { Receipt, SubmissionView } from '../shared/submissions/submission.js';
 export type { ThreadEvent } from '../shared/trace/events.js';
 export type { StreamOptions } from '../api/client/live-methods.js';
-export type { IdentifiedPart, LivePart } from '../shared/live/live-part.js';
+export type { LivePart } from '../shared/live/live-part.js';

@@ -1,7 +1,7 @@
 import type { UIMessageChunk } from 'ai';
 import type { ResolvedAgent } from '../../shared/agents/resolve-agent.js';
 import { citationsIn, contentOf } from '../../shared/live/draft.js';
-import type { LivePart } from '../../shared/live/live-part.js';
+import type { PartData } from '../../shared/live/live-part.js';
 import { settlementIn } from '../../shared/runs/thread-state.js';
 import type { Settlement } from '../../shared/submissions/settlement.js';
 import { builtIn, type EventOf, type ThreadEvent } from '../../shared/trace/events.js';
@@ -13,7 +13,7 @@ import type { SourceReader } from './sources.js';
 const RESET_STEP = { type: 'reset-step' } as unknown as UIMessageChunk;
 
 /** The parts that a live stream would have had for these events. */
-export function* replayed(events: ThreadEvent[]): Generator<LivePart> {
+export function* replayed(events: ThreadEvent[]): Generator<PartData> {
   for (const event of events) {
     if (event.type === 'model_output')
       for (const type of ['reasoning', 'text'] as const)
@@ -40,7 +40,7 @@ export class AnswerChunks {
     this.calls = new CallChunks(options.agent, () => this.nextStep('written'));
   }
 
-  async *take(part: LivePart): AsyncGenerator<UIMessageChunk> {
+  async *take(part: PartData): AsyncGenerator<UIMessageChunk> {
     if (part.type === 'citation') return;
     if (part.type === 'retract') return yield* this.retract();
     if (part.type === 'event') return yield* this.takeEvent(builtIn(part.event));

@@ -1,12 +1,12 @@
 import type { UIMessageChunk } from 'ai';
 import type { Response } from 'express';
-import { LiveCursor } from '../../store/live/live-cursor.js';
-import type { LivePart } from '../../shared/live/live-part.js';
+import type { PartData } from '../../shared/live/live-part.js';
 import type { RequestView } from '../../shared/requests/request.js';
 import type { Settlement } from '../../shared/submissions/settlement.js';
 import { builtIn } from '../../shared/trace/events.js';
 import type { SubmissionRow } from '../../store/database/tables.js';
 import { followSubmission } from '../../store/live/follow-submission.js';
+import { LiveCursor } from '../../store/live/live-cursor.js';
 import { readEvents } from '../../store/threads/thread-log.js';
 import { openEventStream } from '../http/event-stream.js';
 import type { Continuation } from './accept-approvals.js';
@@ -17,7 +17,7 @@ import { answerId } from './message-ids.js';
 import { sourceReader } from './sources.js';
 
 /** A part, or for an input that repeats an earlier one, all that its Run keeps of the earlier answer. */
-async function withKept({ store, thread }: Chat, part: LivePart): Promise<Iterable<LivePart>> {
+async function withKept({ store, thread }: Chat, part: PartData): Promise<Iterable<PartData>> {
   const event = part.type === 'event' ? builtIn(part.event) : undefined;
   if (!event || !isRootInput(event) || !event.rewind?.repeats) return [part];
   const log = await readEvents(store.db, thread, { through: event.offset });

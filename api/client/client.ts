@@ -57,7 +57,7 @@ export function createClient<C extends Config = Config>(options: ClientOptions) 
   return {
     ...traceMethods(call, options),
     ...subagentMethods(call),
-    ...liveMethods(call, options),
+    ...liveMethods(options),
     ...operationMethods(call),
     ...scheduleMethods(call),
     ...subscriptionMethods(call),

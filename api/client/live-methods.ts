@@ -1,7 +1,7 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
-import { messageOf, PerdureError, type ErrorCode } from '../../shared/errors.js';
-import type { IdentifiedPart, LivePart } from '../../shared/live/live-part.js';
-import { segment, type ClientOptions, type Transport } from './transport.js';
+import { messageOf, PerdureError } from '../../shared/errors.js';
+import type { LivePart, PartData } from '../../shared/live/live-part.js';
+import { pause, refusalOf, retryAfterMs, segment, type ClientOptions } from './transport.js';
 
 export interface StreamOptions {
   /** An offset in the log, or the `id` of the last part received. Default: the start. */
@@ -13,11 +13,6 @@ export interface StreamOptions {
 /** Three of the server's keep-alives. A connection that is silent for longer is taken for lost. */
 const SILENCE_MS = 45_000;
 
-async function refusalOf(response: Response): Promise<PerdureError> {
-  const { code, detail } = (await response.json().catch(() => ({}))) as { code?: ErrorCode; detail?: string };
-  return new PerdureError(code ?? 'unavailable', detail ?? `${response.url} answered ${response.status}`);
-}
-
 async function* partsIn(body: ReadableStream<Uint8Array>, connection: AbortController) {
   const messages: EventSourceMessage[] = [];
   const parser = createParser({ onEvent: (message) => messages.push(message) });
@@ -27,22 +22,18 @@ async function* partsIn(body: ReadableStream<Uint8Array>, connection: AbortContr
     const { done, value } = await reader.read().finally(() => clearTimeout(silence));
     if (done) return;
     parser.feed(decoder.decode(value, { stream: true }));
-    for (const { id = '', data } of messages.splice(0)) yield { ...(JSON.parse(data) as LivePart), id };
+    for (const { id = '', data } of messages.splice(0)) yield { ...(JSON.parse(data) as PartData), id };
   }
 }
 
-export function liveMethods(_call: Transport, options: ClientOptions) {
-  const { baseUrl, headers, retries = 5, fetch: send = fetch } = options;
-
+export function liveMethods({ baseUrl, headers, retries = 5, fetch: send = fetch }: ClientOptions) {
   /** A stream that has once been open is reconnected for as long as it takes, unless the server refuses it. */
-  async function* follow(
-    path: string,
-    { after = 0, signal }: StreamOptions,
-  ): AsyncGenerator<IdentifiedPart, void> {
+  async function* follow(path: string, { after = 0, signal }: StreamOptions): AsyncGenerator<LivePart, void> {
     let wasOpen = false;
     for (let failures = 0; !signal?.aborted; failures++) {
       const connection = new AbortController();
       let refusal: PerdureError | undefined;
+      let askedMs = 0;
       try {
         // In the query, because a header would cost a browser a preflight.
         const response = await send(`${baseUrl.replace(/\/+$/, '')}${path}?after=${segment(after)}`, {
@@ -51,6 +42,7 @@ export function liveMethods(_call: Transport, options: ClientOptions) {
         });
         if (response.status === 204) return;
         if (!response.ok) {
+          askedMs = retryAfterMs(response);
           const error = await refusalOf(response);
           if (response.status < 500 && response.status !== 429) refusal = error;
           throw error;
@@ -72,8 +64,7 @@ export function liveMethods(_call: Transport, options: ClientOptions) {
         connection.abort();
       }
       // Spread out, so that the clients of a stopped process do not all come back at once.
-      const pause = Math.min(200 * 2 ** failures, 5000) * (0.5 + Math.random() / 2);
-      await new Promise((resolve) => setTimeout(resolve, pause));
+      await pause(askedMs + Math.min(200 * 2 ** failures, 5000) * (0.5 + Math.random() / 2), signal);
     }
   }
 
@@ -82,7 +73,7 @@ export function liveMethods(_call: Transport, options: ClientOptions) {
     streamThread: (threadId: string, how: StreamOptions = {}) =>
       follow(`/v1/threads/${segment(threadId)}/live`, how),
     /** The same for one Submission's Run. Its last part is the event that holds the Settlement. */
-    async *stream(id: string, how: StreamOptions = {}): AsyncGenerator<IdentifiedPart, void> {
+    async *stream(id: string, how: StreamOptions = {}): AsyncGenerator<LivePart, void> {
       for await (const part of follow(`/v1/submissions/${segment(id)}/live`, how)) {
         yield part;
         const event = part.type === 'event' ? part.event : undefined;

@@ -1,6 +1,6 @@
 import type { ForkFate } from '../../store/retention/erase.js';
 import type { WebhookDelivery } from '../../store/webhooks/deliveries.js';
-import type { Me } from '../routes/operations.js';
+import type { Me } from '../routes/me.js';
 import { segment, type Transport } from './transport.js';
 
 export const operationMethods = (call: Transport) => ({

@@ -25,8 +25,12 @@ export const segment = encodeURIComponent;
 
 const LONGEST_RETRY_AFTER_MS = 60_000;
 
+/** How long a refusal asks its caller to wait, or 0. */
+export const retryAfterMs = (response: Response): number =>
+  Math.min(Number(response.headers.get('retry-after')) * 1000 || 0, LONGEST_RETRY_AFTER_MS);
+
 /** Waits, but not beyond `signal`. */
-function pause(ms: number, signal?: AbortSignal): Promise<void> {
+export function pause(ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     const end = () => (clearTimeout(timer), signal?.removeEventListener('abort', end), resolve());
     const timer = setTimeout(end, ms);
@@ -34,7 +38,7 @@ function pause(ms: number, signal?: AbortSignal): Promise<void> {
   });
 }
 
-async function refusalOf(response: Response): Promise<PerdureError> {
+export async function refusalOf(response: Response): Promise<PerdureError> {
   const problem = (await response.json().catch(() => ({}))) as {
     code?: ErrorCode;
     detail?: string;
@@ -74,10 +78,7 @@ export function createTransport({
         });
         if (response.ok) return (unread ? response : await response.json()) as Reply;
         [refusal, final] = [await refusalOf(response), response.status < 500 && response.status !== 429];
-        pauseMs = Math.min(
-          Number(response.headers.get('retry-after')) * 1000 || pauseMs,
-          LONGEST_RETRY_AFTER_MS,
-        );
+        pauseMs = retryAfterMs(response) || pauseMs;
       } catch (cause) {
         signal?.throwIfAborted();
         refusal = new PerdureError(

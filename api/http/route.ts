@@ -39,7 +39,7 @@ export interface Route<
   reply: Reply;
   /** For the description alone: the request headers that the handler reads. */
   headers?: z.ZodType;
-  /** The reply's media types. Default: JSON. */
+  /** The reply's media types. `reply` describes the first, or each of its events. Default: JSON. */
   produces?: string[];
   /** Returns the reply, or nothing if it has written the response itself. */
   handle(

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { PartData } from '../../shared/live/live-part.js';
 import { RequestView } from '../../shared/requests/request.js';
 import { MessageView, WorkerView } from '../../shared/subagents/views.js';
 import { RunUsage, Settlement } from '../../shared/submissions/settlement.js';
@@ -13,7 +14,7 @@ import { Components, fieldsOf, type Field, type JsonSchema } from './components.
 const NAMED = {
   ...{ Problem, Receipt, SubmissionBody, Settlement, RunUsage },
   ...{ Submission: SubmissionView, Request: RequestView, Thread: ThreadView, Event: AnyEvent },
-  ...{ Worker: WorkerView, Message: MessageView },
+  ...{ Worker: WorkerView, Message: MessageView, LivePart: PartData },
 };
 
 const capitalized = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
@@ -55,10 +56,7 @@ function operationOf(route: Route, components: Components) {
       [status]: {
         description: 'Success',
         content: Object.fromEntries(
-          produces.map((type) => [
-            type,
-            { schema: type === 'application/json' ? schema : { type: 'string' } },
-          ]),
+          produces.map((type, index) => [type, { schema: index === 0 ? schema : { type: 'string' } }]),
         ) as Record<string, { schema: JsonSchema }>,
       },
       default: { $ref: '#/components/responses/Problem' },

@@ -8,7 +8,8 @@ import { subagentRoutes } from './subagents.js';
 import { submissionRoutes } from './submissions.js';
 import { threadRoutes } from './threads.js';
 import { traceRoutes } from './trace.js';
-import { operationRoutes } from './operations.js';
+import { meRoutes } from './me.js';
+import { diagnosticRoutes } from './diagnostics.js';
 import { retentionRoutes } from './retention.js';
 import { webhookRoutes } from './webhooks.js';
 import { scheduleRoutes } from './schedules.js';
@@ -26,7 +27,8 @@ export const ROUTES: Route[] = [
   liveRoutes,
   chatRoutes,
   consoleRoutes,
-  operationRoutes,
+  meRoutes,
+  diagnosticRoutes,
   retentionRoutes,
   webhookRoutes,
   scheduleRoutes,

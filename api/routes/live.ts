@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { parseInput } from '../../shared/errors.js';
 import { Key } from '../../shared/identity.js';
-import { CursorId } from '../../store/live/live-cursor.js';
-import { LivePart, type IdentifiedPart } from '../../shared/live/live-part.js';
-import { checkThreadAccess } from '../../store/access/thread-access.js';
+import { PartData, type LivePart } from '../../shared/live/live-part.js';
+import { mayRead } from '../../store/access/thread-access.js';
 import { followSubmission, isPastSettlement } from '../../store/live/follow-submission.js';
-import { followThread } from '../../store/live/follow-thread.js';
+import { checkResumable, followThread } from '../../store/live/follow-thread.js';
+import type { Head } from '../../store/live/heads.js';
+import { CursorId } from '../../store/live/live-cursor.js';
 import { getSubmission } from '../../store/submissions/ledger.js';
 import { openEventStream } from '../http/event-stream.js';
 import { defineRoute, type RouteCall } from '../http/route.js';
@@ -18,7 +19,7 @@ const resumed = ({ request, query, signal }: LiveCall) => ({
   signal,
 });
 
-async function send({ response, signal }: LiveCall, parts: AsyncIterable<IdentifiedPart>) {
+async function send({ response, signal }: LiveCall, parts: AsyncIterable<LivePart>) {
   const stream = openEventStream(response, signal);
   for await (const { id, ...part } of parts) await stream.send(id, part);
   stream.end();
@@ -32,15 +33,16 @@ export const liveRoutes = [
     summary: "Follow a Thread's events, and its replies as they are written, as server-sent events",
     params: z.object({ threadId: Key }),
     query: From,
-    reply: LivePart,
+    reply: PartData,
     produces: ['text/event-stream'],
-    handle(call) {
-      const { store, caller } = call;
-      const { threadId } = call.params;
-      // It may have been opened, by someone else, after this request was let in.
-      const onOpen = () => checkThreadAccess(store.db, caller, threadId, 'read');
-      const thread = { tenant: caller.tenant, threadId };
-      return send(call, followThread(store, thread, { ...resumed(call), onOpen }));
+    async handle(call) {
+      const { store, caller, params } = call;
+      const thread = { tenant: caller.tenant, threadId: params.threadId };
+      const from = resumed(call);
+      await checkResumable(store.db, thread, from.after);
+      // Someone else may open it, and an approver's leave ends with the approval.
+      const isAllowed = (head: Head) => mayRead(store.db, caller, head);
+      return send(call, followThread(store, thread, { ...from, isAllowed }));
     },
   }),
   defineRoute({
@@ -49,7 +51,7 @@ export const liveRoutes = [
     summary: "Follow a Submission's Run up to its Settlement, as server-sent events",
     params: z.object({ id: Key }),
     query: From,
-    reply: LivePart,
+    reply: PartData,
     produces: ['text/event-stream'],
     async handle(call) {
       const { store, caller, params } = call;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Key } from '../../shared/identity.js';
-import { redriveDelivery, selectDeliveries, WebhookDelivery } from '../../store/webhooks/deliveries.js';
+import { redriveWebhook, selectWebhooks, WebhookDelivery } from '../../store/webhooks/deliveries.js';
 import { defineRoute, nextAfter, pageSize } from '../http/route.js';
 
 export const webhookRoutes = [
@@ -12,7 +12,7 @@ export const webhookRoutes = [
     query: z.object({ after: Key.optional(), limit: pageSize(100) }),
     reply: z.object({ deliveries: z.array(WebhookDelivery), next: z.string().nullable() }),
     async handle({ store, caller, query: { after = '', limit } }) {
-      const rows = await selectDeliveries(store.db, caller.tenant)
+      const rows = await selectWebhooks(store.db, caller.tenant)
         .where('id', '>', after)
         .orderBy('id')
         .limit(limit)
@@ -29,6 +29,6 @@ export const webhookRoutes = [
     params: z.object({ id: Key }),
     reply: WebhookDelivery,
     handle: async ({ store, caller, params }) =>
-      WebhookDelivery.parse(await redriveDelivery(store, caller.tenant, params.id)),
+      WebhookDelivery.parse(await redriveWebhook(store, caller.tenant, params.id)),
   }),
 ];

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { Auth, type AuthOptions } from '../access/auth-options.js';
 import { PositiveMilliseconds, type Duration } from '../duration.js';
 import { Key } from '../identity.js';
+import { HttpUrl, Webhooks, type WebhookOptions } from './webhooks.js';
 
 export interface LimitOptions {
   /** For each principal, in each API process. Default: no limit. */
@@ -12,23 +13,6 @@ export interface LimitOptions {
   queuedPerThread?: number;
   /** A tenant's unsettled Submissions. Default: no limit. */
   unsettledPerTenant?: number;
-}
-
-export const WebhookType = z.enum(['request.opened', 'submission.settled']);
-export type WebhookType = z.infer<typeof WebhookType>;
-
-export interface WebhookOptions {
-  url: string;
-  /** `whsec_` and at least 24 bytes in base64. A list signs with each, for rotation. */
-  secret: string | string[];
-  /** Default: all. */
-  events?: WebhookType[];
-  /** Default: every tenant's events. */
-  tenant?: string;
-  /** The pause before each retry. Default: nine retries over about three days. */
-  retryAfter?: Duration[];
-  /** For one try. Default 15 seconds. */
-  timeout?: Duration;
 }
 
 export interface FrontDoorOptions {
@@ -42,7 +26,6 @@ export interface FrontDoorOptions {
   retention?: { maxAge?: Duration; tenants?: Record<string, Duration | null> };
 }
 
-const HttpUrl = z.url({ protocol: /^https?$/, error: 'Must be an http or https URL', abort: true });
 const Count = z.int().positive();
 
 const Limits = z.strictObject({
@@ -53,42 +36,13 @@ const Limits = z.strictObject({
 });
 export type Limits = z.output<typeof Limits>;
 
-const WebhookSecret = z
-  .string()
-  .trim()
-  .regex(
-    /^(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/,
-    'Must be "whsec_" and at least 24 bytes in base64. `openssl rand -base64 32` makes them',
-  );
-
-const Webhook = z.strictObject({
-  url: HttpUrl.refine(
-    (url) => !new URL(url).username && !new URL(url).password,
-    'Must not hold a user name or a password',
-  ),
-  secret: z.preprocess((secret) => [secret].flat(), z.array(WebhookSecret).min(1)),
-  events: z.array(WebhookType).min(1).default(WebhookType.options),
-  tenant: Key.optional(),
-  retryAfter: z
-    .array(PositiveMilliseconds)
-    .prefault(['5s', '1m', '5m', '30m', '2h', '5h', '10h', '24h', '24h']),
-  timeout: PositiveMilliseconds.refine((ms) => ms <= 60_000, 'Must be at most a minute').prefault('15s'),
-});
-export type Webhook = z.output<typeof Webhook>;
-
 export const FRONT_DOOR_SHAPE = {
   auth: Auth.optional(),
   cors: z
     .strictObject({ origins: z.array(HttpUrl.transform((url) => new URL(url).origin)) })
     .default({ origins: [] }),
   limits: Limits.prefault({}),
-  webhooks: z
-    .array(Webhook)
-    .default([])
-    .refine(
-      (all) => new Set(all.map(({ url, tenant }) => `${tenant}\n${url}`)).size === all.length,
-      'Two entries have the same `url` and `tenant`',
-    ),
+  webhooks: Webhooks.default([]),
   retention: z
     .strictObject({
       maxAge: PositiveMilliseconds.optional(),

@@ -20,13 +20,13 @@ const DraftPart = z.discriminatedUnion('type', [
 
 const EventPart = z.object({ type: z.literal('event'), event: AnyEvent });
 
-export const LivePart = z.discriminatedUnion('type', [...DraftPart.options, EventPart]);
+export const PartData = z.discriminatedUnion('type', [...DraftPart.options, EventPart]);
+
+/** A part without its id: the `data` of a server-sent event. */
+export type PartData = z.infer<typeof DraftPart> | { type: 'event'; event: ThreadEvent };
 
 /**
- * One part of a live stream. The parts that come before a `model_output`, and are not retracted, add up to
- * exactly its text, reasoning and Markers.
+ * One part of a live stream, with the `id` that resumes right after it. The parts that come before a
+ * `model_output`, and are not retracted, add up to exactly its text, reasoning and Markers.
  */
-export type LivePart = z.infer<typeof DraftPart> | { type: 'event'; event: ThreadEvent };
-
-/** A part, and the `Last-Event-ID` that resumes right after it. */
-export type IdentifiedPart = LivePart & { id: string };
+export type LivePart = PartData & { id: string };

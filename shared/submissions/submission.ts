@@ -42,6 +42,7 @@ export type SubmissionStatus = z.infer<typeof SubmissionStatus>;
 
 export const SubmissionView = Receipt.extend({
   agent: z.string(),
+  delivery: Delivery,
   status: SubmissionStatus,
   /** The workflow that runs it: for joined work, its host's. */
   workflowId: z.string(),

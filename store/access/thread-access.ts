@@ -17,7 +17,11 @@ export const awaitingApproval = (db: Database, tenant: string) =>
     .where('kind', '=', 'approval');
 
 /** An approver reads a tree for as long as it asks for an approval, so as to know what led to the call. */
-async function mayRead(db: Database, caller: Caller, thread: ThreadRow): Promise<boolean> {
+export async function mayRead(
+  db: Database,
+  caller: Caller,
+  thread: Pick<ThreadRow, 'ownerId' | 'rootId'>,
+): Promise<boolean> {
   if (controls(caller, thread)) return true;
   if (!hasRole(caller, 'approver')) return false;
   const asking = awaitingApproval(db, caller.tenant).where('rootId', '=', thread.rootId);

@@ -1,5 +1,4 @@
-import { LiveCursor } from './live-cursor.js';
-import type { IdentifiedPart } from '../../shared/live/live-part.js';
+import type { LivePart } from '../../shared/live/live-part.js';
 import type { RequestView } from '../../shared/requests/request.js';
 import { settlementIn } from '../../shared/runs/thread-state.js';
 import { builtIn } from '../../shared/trace/events.js';
@@ -8,6 +7,7 @@ import type { Store } from '../store.js';
 import { getThread, selectEvents, type ThreadRef } from '../threads/thread-log.js';
 import { followThread, type FollowOptions } from './follow-thread.js';
 import type { Head } from './heads.js';
+import { LiveCursor } from './live-cursor.js';
 import { awaitedRequests } from './open-requests.js';
 
 async function offsetOfBatch(db: Database, ref: ThreadRef, id: string): Promise<number | undefined> {
@@ -45,7 +45,7 @@ export async function* followSubmission(
   store: Store,
   submission: SubmissionRow,
   { after = '0', signal, onRequests }: SubmissionOptions,
-): AsyncGenerator<IdentifiedPart> {
+): AsyncGenerator<LivePart> {
   const start = await startOf(store.db, submission);
   const from = new LiveCursor(after);
   const runs = new Set([submission.id, submission.hostId ?? submission.id]);

@@ -1,11 +1,13 @@
+import { PerdureError } from '../../shared/errors.js';
 import { joined } from '../../shared/live/draft.js';
-import { LiveCursor } from './live-cursor.js';
-import type { IdentifiedPart } from '../../shared/live/live-part.js';
+import type { LivePart } from '../../shared/live/live-part.js';
 import { withoutImages } from '../../shared/trace/without-images.js';
+import type { Database } from '../database/tables.js';
 import type { Store } from '../store.js';
-import { keyOf, readEvents, type ThreadRef } from '../threads/thread-log.js';
+import { getThread, keyOf, readEvents, type ThreadRef } from '../threads/thread-log.js';
 import { readPieces } from './drafts.js';
 import { readHeads, type Head } from './heads.js';
+import { LiveCursor } from './live-cursor.js';
 
 const EVENTS_PER_READ = 200;
 
@@ -19,12 +21,24 @@ function shared<Result>(key: unknown[], read: () => Promise<Result>): Promise<Re
   return reading as Promise<Result>;
 }
 
+/** Throws if the log does not reach `after`. Waiting for it to would skip the start of a Thread that took the id. */
+export async function checkResumable(db: Database, ref: ThreadRef, after?: string): Promise<void> {
+  const { offset } = new LiveCursor(after);
+  if (offset === 0) return;
+  const { lastOffset } = await getThread(db, ref);
+  if (offset > lastOffset)
+    throw new PerdureError(
+      'conflict',
+      `after: The log ends at ${lastOffset}, before ${offset}. The Thread may have been erased and opened again`,
+    );
+}
+
 export interface FollowOptions {
   /** An offset, or the id of the last part received. Default: the start of the log. */
   after?: string;
   signal: AbortSignal;
-  /** Called before the first part, once the Thread exists. */
-  onOpen?: () => Promise<void>;
+  /** Asked before each read. False ends the stream. */
+  isAllowed?: (head: Head) => Promise<boolean>;
   /** Called whenever all that there is has been read. Returning true ends the stream. */
   onIdle?: (head: Head) => Promise<boolean | void>;
 }
@@ -36,8 +50,8 @@ export interface FollowOptions {
 export async function* followThread(
   store: Store,
   ref: ThreadRef,
-  { after, signal, onOpen, onIdle }: FollowOptions,
-): AsyncGenerator<IdentifiedPart> {
+  { after, signal, isAllowed, onIdle }: FollowOptions,
+): AsyncGenerator<LivePart> {
   const { db } = store;
   const thread = [store.id, keyOf(ref)];
   const cursor = new LiveCursor(after);
@@ -47,7 +61,7 @@ export async function* followThread(
   while (!signal.aborted && !store.closed) {
     const [head] = await shared([...thread, 'head'], () => readHeads(db, [ref]));
     if (createdAt !== undefined && createdAt !== head?.createdAt) return;
-    if (head && createdAt === undefined) await onOpen?.();
+    if (head && isAllowed && !(await isAllowed(head))) return;
     createdAt = head?.createdAt;
 
     if (head && head.lastOffset > cursor.offset) {

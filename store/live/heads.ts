@@ -9,6 +9,7 @@ export const readHeads = (db: Database, refs: ThreadRef[]) =>
       join.onRef('drafts.tenant', '=', 'threads.tenant').onRef('drafts.threadId', '=', 'threads.id'),
     )
     .select(['threads.tenant', 'threads.id as threadId', 'threads.lastOffset', 'threads.createdAt'])
+    .select(['threads.ownerId', 'threads.rootId'])
     .select(['drafts.id as draftId', 'drafts.runId', 'drafts.turn'])
     .select(({ selectFrom }) =>
       selectFrom('draftPieces')

@@ -2,7 +2,7 @@ import { crc32 } from 'node:zlib';
 import { z } from 'zod';
 import type { ThreadEvent } from '../../shared/trace/events.js';
 import { contentOf, EMPTY_DRAFT, endsDraft, type DraftContent } from '../../shared/live/draft.js';
-import type { IdentifiedPart, LivePart } from '../../shared/live/live-part.js';
+import type { LivePart, PartData } from '../../shared/live/live-part.js';
 
 /** An offset in the log, alone or with the length and checksum of each kind of content that followed it. */
 export const CursorId = z
@@ -43,7 +43,7 @@ export class LiveCursor {
   }
 
   /** The parts for the Draft's next piece. */
-  *append(piece: DraftContent, { runId, turn }: Turn): Generator<IdentifiedPart> {
+  *append(piece: DraftContent, { runId, turn }: Turn): Generator<LivePart> {
     for (const type of ['reasoning', 'text'] as const) {
       if (piece[type] === '') continue;
       this.count(type, piece[type]);
@@ -56,7 +56,7 @@ export class LiveCursor {
   }
 
   /** The parts that turn what was sent into `whole`: the rest of it, or a retraction and all of it. */
-  *become(whole: DraftContent, turn: Turn): Generator<IdentifiedPart> {
+  *become(whole: DraftContent, turn: Turn): Generator<LivePart> {
     const { sent } = this;
     const continues = (kind: keyof DraftContent) =>
       whole[kind].length >= sent[kind].length &&
@@ -70,14 +70,14 @@ export class LiveCursor {
     yield* this.append(rest, turn);
   }
 
-  *retract(): Generator<IdentifiedPart> {
+  *retract(): Generator<LivePart> {
     if (!this.isInDraft) return;
     this.forget();
     yield this.identified({ type: 'retract' });
   }
 
   /** The parts for the log's next event. The log has the last word, whichever Attempt's Draft was showing. */
-  *pass(event: ThreadEvent): Generator<IdentifiedPart> {
+  *pass(event: ThreadEvent): Generator<LivePart> {
     if (endsDraft(event)) {
       const isReply = event.type === 'model_output';
       const turn = { runId: event.runId ?? '', turn: isReply ? event.turn : 0 };
@@ -97,7 +97,7 @@ export class LiveCursor {
     for (const kind of KINDS) this.sent[kind] = { length: 0, sum: 0 };
   }
 
-  private identified(part: LivePart): IdentifiedPart {
+  private identified(part: PartData): LivePart {
     const draft = this.isInDraft ? KINDS.flatMap((kind) => Object.values(this.sent[kind])) : [];
     return { ...part, id: [this.offset, ...draft].join('.') };
   }

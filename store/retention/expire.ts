@@ -1,18 +1,12 @@
 import { PerdureError } from '../../shared/errors.js';
 import type { Backend } from '../backend.js';
+import { isAwaited } from '../deliveries/clean-up.js';
 import { withThread, type LockedThread } from '../threads/locked-thread.js';
 import type { ThreadRef } from '../threads/thread-log.js';
+import { selectWebhooks } from '../webhooks/deliveries.js';
 import { eraseTree, selectTree, unfinishedIn } from './erase-tree.js';
 
 const THREADS_PER_ROUND = 100;
-
-/** Erasing would drop these. A caller may ask for that, but age alone must not: a yearly Schedule is not idle. */
-const AWAITED = [
-  ['webhookDeliveries', ['pending']],
-  ['schedules', ['active', 'paused']],
-  ['subscriptions', ['active', 'paused']],
-  ['deliveries', ['pending']],
-] as const;
 
 const ago = (ms: number) => new Date(Date.now() - ms).toISOString();
 
@@ -21,14 +15,13 @@ async function hasExpired(root: LockedThread, cutoff: string): Promise<boolean> 
   const { db, row } = root;
   const tree = selectTree(db, row).select('id');
   if (await tree.where('updatedAt', '>=', cutoff).limit(1).executeTakeFirst()) return false;
-  for (const [table, statuses] of AWAITED) {
-    const awaited = db
-      .selectFrom(table)
-      .select('id')
-      .where('tenant', '=', row.tenant)
-      .where('threadId', 'in', tree);
-    if (await awaited.where('status', 'in', statuses).limit(1).executeTakeFirst()) return false;
-  }
+  // A caller may ask to drop what is still to be delivered, but age alone must not: a yearly Schedule is not idle.
+  const retried = selectWebhooks(db, row.tenant)
+    .where('threadId', 'in', tree)
+    .where('status', '=', 'pending');
+  if (await retried.limit(1).executeTakeFirst()) return false;
+  for (const { id: threadId } of await tree.execute())
+    if (await isAwaited(db, { tenant: row.tenant, threadId })) return false;
   return !(await unfinishedIn(root));
 }
 

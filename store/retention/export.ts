@@ -27,12 +27,10 @@ async function* ledgerOf(db: Database, thread: ThreadRow) {
   for await (const row of paged<SubmissionRow>((last) =>
     submissions.where('position', '>', last?.position ?? 0).execute(),
   )) {
-    const { principalId, delivery } = row;
     yield {
       record: 'submission',
       ...viewOf(row, thread.laneHolder),
-      principalId,
-      delivery,
+      principalId: row.principalId,
       ...(await readInput(db, row)),
     };
   }

@@ -13,6 +13,7 @@ export function viewOf(row: SubmissionRow, laneHolder: string | null): Submissio
   return {
     ...receiptOf(row),
     agent: row.agentId,
+    delivery: row.delivery,
     status: row.status,
     workflowId: row.hostId ?? row.id,
     registrationDigest: row.registrationDigest,

@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { WebhookType, type Webhook } from '../../shared/config/front-door.js';
+import { WebhookType, type Webhook } from '../../shared/config/webhooks.js';
 import { PerdureError } from '../../shared/errors.js';
 import { digestOf } from '../../shared/hash.js';
 import { newId } from '../../shared/identity.js';
+import { settlementIn } from '../../shared/runs/thread-state.js';
 import { linkIn } from '../../shared/subagents/parent-link.js';
 import type { ThreadEvent } from '../../shared/trace/events.js';
 import type { Database } from '../database/tables.js';
@@ -23,7 +24,7 @@ export const WebhookDelivery = z.object({
   createdAt: z.string(),
 });
 export type WebhookDelivery = z.infer<typeof WebhookDelivery>;
-export type DeliveryRow = WebhookDelivery & { tenant: string };
+export type WebhookRow = WebhookDelivery & { tenant: string };
 
 /** Asks for the try that follows `tries` others. Whichever such message comes first makes it. */
 export interface NextTry {
@@ -35,7 +36,7 @@ export interface NextTry {
 
 declare module '../database/tables.js' {
   interface Tables {
-    webhookDeliveries: DeliveryRow;
+    webhookDeliveries: WebhookRow;
   }
 }
 declare module '../outbox/outbox.js' {
@@ -51,23 +52,22 @@ declare module '../commits.js' {
 
 export const endpointOf = ({ url, tenant }: Webhook): string => digestOf([url, tenant]).slice(0, 16);
 
-export const selectDeliveries = (db: Database, tenant: string) =>
+export const selectWebhooks = (db: Database, tenant: string) =>
   db.selectFrom('webhookDeliveries').selectAll().where('tenant', '=', tenant);
 
 function newsIn(
   thread: LockedThread,
   event: ThreadEvent,
-): Pick<DeliveryRow, 'type' | 'subjectId'> | undefined {
+): Pick<WebhookRow, 'type' | 'subjectId'> | undefined {
   if (event.type === 'request' && event.requestId)
     return { type: 'request.opened', subjectId: event.requestId };
-  if (event.type !== 'finished' && event.type !== 'cancelled' && event.type !== 'failure') return;
   // An Attached Child's Settlement is a Tool Call's result: nobody outside holds its Receipt.
-  if (event.settlement && event.runId && linkIn(thread.row.parent)?.lifetime !== 'attached')
+  if (settlementIn(event) && event.runId && linkIn(thread.row.parent)?.lifetime !== 'attached')
     return { type: 'submission.settled', subjectId: event.runId };
 }
 
 /** Records the deliveries that a batch calls for, in the batch's own transaction. */
-export async function recordDeliveries(webhooks: Webhook[], thread: LockedThread, events: ThreadEvent[]) {
+export async function recordWebhooks(webhooks: Webhook[], thread: LockedThread, events: ThreadEvent[]) {
   const { tenant } = thread.ref;
   for (const event of events) {
     const news = newsIn(thread, event);
@@ -85,7 +85,7 @@ export async function recordDeliveries(webhooks: Webhook[], thread: LockedThread
 }
 
 /** Gives a failed delivery all of its tries again. A pending one is left as it is. */
-export const redriveDelivery = (store: Store, tenant: string, id: string): Promise<DeliveryRow> =>
+export const redriveWebhook = (store: Store, tenant: string, id: string): Promise<WebhookRow> =>
   store.write('webhook_redrive', async (tx) => {
     const { numUpdatedRows } = await tx.db
       .updateTable('webhookDeliveries')
@@ -93,7 +93,7 @@ export const redriveDelivery = (store: Store, tenant: string, id: string): Promi
       .where((eb) => eb.and({ tenant, id, status: 'failed' }))
       .executeTakeFirstOrThrow();
     if (numUpdatedRows > 0) await enqueue(tx, 'send_webhook', { tenant, id, tries: 0 });
-    const row = await selectDeliveries(tx.db, tenant).where('id', '=', id).executeTakeFirst();
+    const row = await selectWebhooks(tx.db, tenant).where('id', '=', id).executeTakeFirst();
     if (!row) throw new PerdureError('not_found', `There is no undelivered webhook ${JSON.stringify(id)}`);
     return row;
   });

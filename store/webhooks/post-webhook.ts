@@ -1,5 +1,5 @@
 import { Webhook as Signer } from 'standardwebhooks';
-import type { Webhook } from '../../shared/config/front-door.js';
+import type { Webhook } from '../../shared/config/webhooks.js';
 
 export interface Refusal {
   error: string;

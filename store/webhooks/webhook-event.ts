@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import type { WebhookType } from '../../shared/config/front-door.js';
+import type { WebhookType } from '../../shared/config/webhooks.js';
 import { RequestView } from '../../shared/requests/request.js';
 import { SubmissionView } from '../../shared/submissions/submission.js';
 import type { Database } from '../database/tables.js';
 import { getRequest, requestView } from '../requests/request-rows.js';
 import { getSubmission } from '../submissions/ledger.js';
 import { viewOf } from '../submissions/view.js';
-import type { DeliveryRow } from './deliveries.js';
+import type { WebhookRow } from './deliveries.js';
 
 const eventOf = <Type extends WebhookType, Data extends z.ZodType>(type: Type, data: Data) =>
   z.object({ type: z.literal(type), timestamp: z.string(), tenant: z.string(), data });
@@ -20,7 +20,7 @@ export const WEBHOOK_EVENTS = {
 export type WebhookEvent = z.infer<(typeof WEBHOOK_EVENTS)[WebhookType]>;
 
 /** Read from the ledger at each try, so that a delivery holds no second copy of a conversation's text. */
-export async function webhookEvent(db: Database, delivery: DeliveryRow): Promise<WebhookEvent> {
+export async function webhookEvent(db: Database, delivery: WebhookRow): Promise<WebhookEvent> {
   const { type, tenant, subjectId, createdAt: timestamp } = delivery;
   return type === 'request.opened'
     ? { type, timestamp, tenant, data: requestView(await getRequest(db, tenant, subjectId)) }

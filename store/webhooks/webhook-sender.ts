@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Webhook } from '../../shared/config/front-door.js';
+import type { Webhook } from '../../shared/config/webhooks.js';
 import { messageOf } from '../../shared/errors.js';
 import type { Backend } from '../backend.js';
 import { enqueue } from '../outbox/outbox.js';
 import type { Transaction } from '../store.js';
-import { endpointOf, selectDeliveries, type DeliveryRow, type NextTry } from './deliveries.js';
+import { endpointOf, selectWebhooks, type WebhookRow, type NextTry } from './deliveries.js';
 import { postWebhook, type Refusal } from './post-webhook.js';
 import { webhookEvent } from './webhook-event.js';
 
@@ -22,11 +22,7 @@ const DEFERRALS_IF_UNKNOWN = 10;
 const inMs = (ms: number) => new Date(Date.now() + ms).toISOString();
 
 /** Changes a delivery unless another process has moved it on, and says whether it did. */
-async function update(
-  { db }: Transaction,
-  { tenant, id, tries }: DeliveryRow,
-  changes: Partial<DeliveryRow>,
-) {
+async function update({ db }: Transaction, { tenant, id, tries }: WebhookRow, changes: Partial<WebhookRow>) {
   const { numUpdatedRows } = await db
     .updateTable('webhookDeliveries')
     .set(changes)
@@ -46,7 +42,7 @@ export class WebhookSender {
 
   async handle({ tenant, id, tries, deferrals = 0 }: NextTry & { tenant: string }): Promise<void> {
     const { store, logger } = this.backend;
-    const row = await selectDeliveries(store.db, tenant).where('id', '=', id).executeTakeFirst();
+    const row = await selectWebhooks(store.db, tenant).where('id', '=', id).executeTakeFirst();
     if (row?.status !== 'pending' || row.tries !== tries) return;
     const endpoint = this.endpoints.get(row.endpoint);
     if (!endpoint && deferrals >= DEFERRALS_IF_UNKNOWN)
@@ -67,7 +63,7 @@ export class WebhookSender {
   }
 
   /** The next try is in the outbox before this one starts, so a process that dies loses nothing. */
-  private claim(row: DeliveryRow, { timeout, retryAfter }: Webhook): Promise<DeliveryRow | undefined> {
+  private claim(row: WebhookRow, { timeout, retryAfter }: Webhook): Promise<WebhookRow | undefined> {
     const next = { tenant: row.tenant, id: row.id, tries: row.tries + 1 };
     return this.backend.store.write('webhook_try', async (tx) => {
       if (!(await update(tx, row, { tries: next.tries }))) return;
@@ -76,7 +72,7 @@ export class WebhookSender {
     });
   }
 
-  private async send(row: DeliveryRow, webhook: Webhook): Promise<void> {
+  private async send(row: WebhookRow, webhook: Webhook): Promise<void> {
     const { store } = this.backend;
     const { tenant, id } = row;
     const refusal = await postWebhook(webhook, id, JSON.stringify(await webhookEvent(store.db, row)));
@@ -89,7 +85,7 @@ export class WebhookSender {
     );
   }
 
-  private async retry(row: DeliveryRow, { error, final }: Refusal, pause: number | undefined): Promise<void> {
+  private async retry(row: WebhookRow, { error, final }: Refusal, pause: number | undefined): Promise<void> {
     if (final || pause === undefined) return this.giveUp(row, error);
     const { tenant, id, tries } = row;
     await this.backend.store.write('webhook_result', async (tx) => {
@@ -99,14 +95,14 @@ export class WebhookSender {
   }
 
   /** Puts a try off, for longer each time, so that a long backlog costs little. It uses up no try. */
-  private defer({ tenant, id, tries }: DeliveryRow, deferrals: number): Promise<void> {
+  private defer({ tenant, id, tries }: WebhookRow, deferrals: number): Promise<void> {
     const pause = Math.min(FIRST_DEFERRAL_MS * 2 ** deferrals, LONGEST_DEFERRAL_MS) * (0.5 + Math.random());
     return this.backend.store.write('webhook_deferral', (tx) =>
       enqueue(tx, 'send_webhook', { tenant, id, tries, deferrals: deferrals + 1 }, inMs(pause)),
     );
   }
 
-  private async giveUp(row: DeliveryRow, error: string): Promise<void> {
+  private async giveUp(row: WebhookRow, error: string): Promise<void> {
     const { store, logger } = this.backend;
     const { tenant, id, endpoint, tries } = row;
     const host = URL.parse(this.endpoints.get(endpoint)?.webhook.url ?? '')?.host;

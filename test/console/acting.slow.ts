@@ -67,7 +67,7 @@ test('a running tool shows its progress, and steering joins its Run', async () =
   await page.getByLabel('Message').fill('Turn left.');
   await page.getByLabel('Delivery').selectOption('Steer');
   await page.button('Submit').click();
-  await page.getByRole('list', { name: 'Unsettled work' }).getByText('Run 2').waitFor();
+  await page.see('Run 2 · Waiting to steer the current Run');
   working.open('ok');
   await page.see('joined the Run');
   expect((await app.stack.settled(receipt)).output).toBe('Heard: Turn left.');

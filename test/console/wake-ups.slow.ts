@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { defineEventSource } from 'perdure';
+import { defineEventSource, PerdureError } from 'perdure';
 import { z } from 'zod';
 import { agent, useConsole } from './open-console.js';
 
@@ -8,7 +8,8 @@ const app = useConsole(() => ({
   agents: [agent('echo', ({ input }) => `Echo: ${input}`)],
   eventSources: [defineEventSource({ name: 'orders', event: z.object({ state: z.string() }) })],
   deliveries: {
-    authorize: () => isDirectoryUp || Promise.reject(new Error('The directory is down')),
+    authorize: () =>
+      isDirectoryUp || Promise.reject(new PerdureError('unavailable', 'The directory is down')),
     retry: { maximumAttempts: 1 },
   },
 }));

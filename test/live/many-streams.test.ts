@@ -4,13 +4,21 @@ import { defineAgent } from 'perdure';
 import { submit } from '../../store/submissions/admit.js';
 import { LOCAL_CALLER } from '../../shared/identity.js';
 import { createClient } from '../../api/client/client.js';
-import { eventually, startStack } from '../support/stack.js';
+import { eventually, gate, startStack } from '../support/stack.js';
 import { leaveAll, pipedModel, watch } from './piped-model.js';
 
 afterEach(leaveAll);
 
 const [STREAMS, THREADS] = [500, 50];
-const { model, nextCall } = pipedModel();
+const [goOn, finish] = [gate(), gate()];
+// Each call writes by itself: with 500 readers in the worker's process, one may miss a heartbeat and be retried.
+const { model } = pipedModel(async (call) => {
+  call.write(call.prompt.at(-1).content[0].text);
+  await goOn.opened;
+  for (const word of [' one', ' two', ' three']) await sleep(60).then(() => call.write(word));
+  await finish.opened;
+  call.finish();
+});
 
 let stack;
 beforeAll(
@@ -47,21 +55,18 @@ test('500 streams on one API lose and repeat nothing, and share one poll while i
       { agent: 'talk', input: threadOf(index) },
       { ...LOCAL_CALLER, threadId: threadOf(index) },
     );
-  const calls = [];
-  while (calls.length < THREADS) calls.push(await nextCall());
-  for (const call of calls) call.write(call.prompt.at(-1).content[0].text);
-  for (const word of [' one', ' two', ' three']) {
-    await sleep(60);
-    for (const call of calls) call.write(word);
-  }
-  await eventually(() => streams.every((live, index) => live.shown() === `${threadOf(index)} one two three`));
-  for (const call of calls) call.finish();
+  const allShow = (words) =>
+    eventually(() => streams.every((live, index) => live.shown() === threadOf(index) + words));
+  await allShow('');
+  goOn.open();
+  await allShow(' one two three');
+  finish.open();
   await eventually(() => streams.every(({ parts }) => parts.at(-1).event?.settlement));
 
   const logs = await Promise.all(streams.slice(0, THREADS).map((_, index) => stack.events(threadOf(index))));
   for (const [index, live] of streams.entries()) {
     expect(live.parts.flatMap(({ event }) => event ?? [])).toEqual(logs[index % THREADS]);
-    expect(live.parts.map(({ text }) => text ?? '').join('')).toBe(`${threadOf(index)} one two three`);
+    expect(live.shown()).toBe(`${threadOf(index)} one two three`);
   }
   expect(connections).toBe(STREAMS);
 

@@ -2,8 +2,8 @@ import { eventually } from '../support/stack.js';
 
 const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } };
 
-/** A model whose every call stays open, for the test to write into, token by token. */
-export function pipedModel() {
+/** A model whose every call stays open, for the test or for `drive` to write into, token by token. */
+export function pipedModel(drive?) {
   const calls: any[] = [];
   const model: any = {
     ...{ specificationVersion: 'v3', provider: 'test', modelId: 'piped', supportedUrls: {} },
@@ -30,6 +30,7 @@ export function pipedModel() {
           finish('tool-calls');
         },
       });
+      drive?.(calls.pop()).catch(() => {}); // Writing to a call that was cancelled throws.
       return { stream };
     },
   };

@@ -38,6 +38,9 @@ test('parameters, bodies and roles come from the routes', () => {
       202: { content: { 'application/json': { schema: { $ref: '#/components/schemas/Receipt' } } } },
     },
   });
+  expect(document.paths['/v1/threads/{threadId}/live'].get.responses[200].content).toEqual({
+    'text/event-stream': { schema: { $ref: '#/components/schemas/LivePart' } },
+  });
   expect(document.components.schemas.SubmissionBody.required).toEqual(['agent', 'input']);
   const limit = document.paths['/v1/threads'].get.parameters.find(({ name }) => name === 'limit');
   expect(limit).toMatchObject({ required: false, schema: { type: 'integer' } });

@@ -25,6 +25,15 @@ test('retention erases idle trees, and spares recent ones, unfinished or schedul
     const post = { method: 'POST', headers: bearer(keyOf('operator')), body: JSON.stringify(schedule) };
     expect((await fetch(`${stack.url}/v1/schedules`, post)).status).toBe(201);
 
+    await operator.run('keeper', 'hello', { threadId: 'f-parked-delivery' });
+    await stack.backend.store.db
+      .insertInto('deliveries')
+      .values({
+        ...{ tenant: 'acme', id: 'dlv_1', kind: 'schedule', originId: 'sch_1', position: 1, revision: 1 },
+        ...{ threadId: 'f-parked-delivery', status: 'parked', attempts: 1, dueAt: '', createdAt: '' },
+      })
+      .execute();
+
     await stack.backend.store.db
       .updateTable('threads')
       .set({ updatedAt: '2001-01-01T00:00:00.000Z' })
@@ -35,7 +44,7 @@ test('retention erases idle trees, and spares recent ones, unfinished or schedul
     const { threads } = await operator.threads();
     expect(threads.map(({ id, parentThreadId }) => parentThreadId ?? id).sort()).toEqual([
       ...['a-waiting', 'b-unknown', 'c-recent', 'c-recent', 'd-recent-child', 'd-recent-child'],
-      'e-scheduled',
+      ...['e-scheduled', 'f-parked-delivery'],
     ]);
     expect((await rival.thread('exempt')).outcome).toBe('completed');
   } finally {

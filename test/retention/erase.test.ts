@@ -149,6 +149,19 @@ describe('forks', () => {
   });
 });
 
+test('a live stream of an erased Thread says so, and does not resume in one that took its id', async () => {
+  const { threadId } = await as.owner.run('keeper', 'delegate hello');
+  const { lastOffset } = await as.owner.thread(threadId);
+  const live = as.owner.streamThread(threadId, { after: lastOffset - 1 });
+  await live.next();
+  await as.owner.eraseThread(threadId);
+  expect(await refusal(live.next())).toBe('not_found');
+  await as.owner.run('keeper', 'anew', { threadId });
+  await expect(as.owner.streamThread(threadId, { after: lastOffset }).next()).rejects.toThrow(
+    'erased and opened again',
+  );
+});
+
 test('a Submission that races an erasure is never lost', async () => {
   for (let round = 0; round < 10; round++) {
     const { threadId } = await as.owner.run('keeper', 'first');

@@ -144,3 +144,15 @@ test('with an authenticator, the API port has no metrics', async () => {
   await stack.stop();
   expect(reply.status).toBe(404);
 });
+
+test('a tool name that the model made up labels no series', async () => {
+  const agent = scripted('a', [{ toolCalls: [{ name: `card_${SECRET}`, input: {} }] }, 'Sorry.']);
+  const stack = await startStack({ agents: [agent] }, { runtime: 'ephemeral' });
+  await stack.client.run('a', 'Hi');
+  const metrics = await scrape(`${stack.url}/metrics`);
+  await stack.stop();
+  expect(metrics['perdure_tool_call_duration_seconds_count{agent="a",tool="_OTHER",outcome="error"}']).toBe(
+    1,
+  );
+  expect(JSON.stringify(metrics)).not.toContain(SECRET);
+});

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
 import { defineAgent } from 'perdure';
 import { admit } from '../../store/submissions/admit.js';
 import { identify, prepareAdmission } from '../../shared/submissions/submission.js';
@@ -58,9 +58,23 @@ describe('owners', () => {
       const stream = await fetch(`${stack.url}/v1/threads/guessed-${kind}/${kind}`, { headers });
       expect(stream.status).toBe(200);
       await as.owner.run('desk', 'private', { threadId: `guessed-${kind}` });
-      expect(await stream.text().catch(() => '')).not.toContain('data:');
+      expect(await stream.text()).not.toContain('data:');
     },
   );
+
+  test('a read that was let in while the Thread was unopened gets nothing once another opens it', async () => {
+    const executor = stack.backend.store.db.getExecutor();
+    const execute = executor.executeQuery.bind(executor);
+    const spy = jest.spyOn(executor, 'executeQuery').mockImplementation(async (query: any) => {
+      const result = await execute(query);
+      if (!query.parameters.includes('raced')) return result;
+      spy.mockRestore();
+      await as.owner.run('desk', 'private', { threadId: 'raced' });
+      return result;
+    });
+    expect(await refusal(as.colleague.transcript('raced'))).toBe('not_found');
+    expect((await as.owner.thread('raced')).summary).toBe('private');
+  });
 
   test("a Subagent's tool gets the caller's principal, whatever the model says", async () => {
     const { output } = await as.owner.run('desk', 'delegate whoami {"principal":"operator"}');
@@ -101,6 +115,17 @@ describe('roles', () => {
     expect((await as.owner.settlement(submissionId)).outcome).toBe('completed');
     expect(await refusal(as.approver.transcript(threadId))).toBe('not_found');
     expect((await as.approver.request(request.id)).response.by).toBe('approver');
+  });
+
+  test.each(['events', 'live'])("an approver's stream of %s ends with the approval", async (kind) => {
+    const receipt = await as.owner.submit('desk', 'refund');
+    const { id } = await firstRequest(as.approver, receipt);
+    const headers = { ...bearer(keyOf('approver')), accept: 'text/event-stream' };
+    const stream = await fetch(`${stack.url}/v1/threads/${receipt.threadId}/${kind}`, { headers });
+    expect(stream.status).toBe(200);
+    await as.approver.respond(id, { approved: true });
+    await as.owner.run('desk', 'something private', { threadId: receipt.threadId });
+    expect(await stream.text()).not.toContain('something private');
   });
 
   test.each(['wire', 'delegate wire'])(

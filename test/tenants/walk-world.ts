@@ -1,5 +1,6 @@
 import { defineEventSource, defineMemory, defineProcessor, hmacWebhook } from 'perdure';
 import { z } from 'zod';
+import { hasVectors, startEmbeddings } from '../memory/embeddings.js';
 import { keeper } from '../retention/agents.js';
 import { eventually, startStack } from '../support/stack.js';
 import { apiKeys, bearer, clientsOf, firstRequest, keyOf, listen, model } from './support.js';
@@ -10,10 +11,12 @@ export const SECRET = 'nightshade';
 /** A stack in which `owner`, of the tenant `acme`, has one of everything that a route can name. */
 export async function startWorld() {
   const endpoint = await listen((_request, response) => response.writeHead(410).end());
+  const embeddings = await startEmbeddings(() => [1, 0]);
+  const semantic = (await hasVectors()) ? { model: embeddings.model('small') } : undefined;
   const stack = await startStack({
     ...{ model, agents: [keeper], auth: { apiKeys } },
     webhooks: [{ url: endpoint.url, secret: 'A'.repeat(32), tenant: 'acme', events: ['request.opened'] }],
-    memories: [defineMemory({ name: 'notes', remembering: { extract: () => [] } })],
+    memories: [defineMemory({ name: 'notes', semantic, remembering: { extract: () => [] } })],
     eventSources: [
       defineEventSource({ name: 'news', event: z.string(), webhook: hmacWebhook({ secret: 'sesame' }) }),
     ],
@@ -55,12 +58,13 @@ export async function startWorld() {
   return {
     stack,
     offset,
+    hasIndex: semantic !== undefined,
     /** The owner's. No reply to an outsider may hold one that the request did not. */
     ids: {
       ...{ threadId, submissionId, worker: message.toThreadId, message: message.id, request: request.id },
       ...{ webhook: webhook.id, document: document.id, intent: intent.id },
       ...{ schedule: schedule.id, subscription: subscription.id, firing, delivery },
     },
-    stop: () => stack.stop().finally(endpoint.close),
+    stop: () => stack.stop().finally(endpoint.close).finally(embeddings.stop),
   };
 }

@@ -118,7 +118,8 @@ test("another tenant's operator, with the owner's very id, gets nothing from any
 
 test('the same calls get through for those who are entitled, so the refusals above were for who asked', async () => {
   const refused: string[] = [];
-  for (const call of calls.filter(({ route }) => !OPEN_TO_ANYONE.includes(route))) {
+  const hasTarget = ({ route }) => world.hasIndex || !route.includes('/memories/{name}/index');
+  for (const call of calls.filter(({ route }) => !OPEN_TO_ANYONE.includes(route)).filter(hasTarget)) {
     const name = call.role === 'operator' || call.route.endsWith('/response') ? 'operator' : 'owner';
     const { status, text } = await send(call, bearer(keyOf(name)));
     // An earlier call may have left its target busy or closed.

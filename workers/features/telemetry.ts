@@ -1,10 +1,12 @@
 import { settlementIn } from '../../shared/runs/thread-state.js';
-import type { ThreadEvent } from '../../shared/trace/events.js';
+import type { Settlement } from '../../shared/submissions/settlement.js';
+import type { EventOf, ThreadEvent } from '../../shared/trace/events.js';
 import type { SubmissionRow } from '../../store/database/tables.js';
 import { submissionIn } from '../../store/submissions/ledger.js';
+import { runIn } from '../../store/submissions/settle.js';
 import type { Metrics } from '../../store/telemetry/metrics.js';
 import { recordSettlementSpan } from '../../store/telemetry/run-span.js';
-import type { Settlement } from '../../shared/submissions/settlement.js';
+import type { LockedThread } from '../../store/threads/locked-thread.js';
 import type { Feature, Host } from './feature.js';
 
 function count(metrics: Metrics, agent: string, event: ThreadEvent): void {
@@ -22,10 +24,20 @@ function count(metrics: Metrics, agent: string, event: ThreadEvent): void {
     metrics.cost.inc(labels, Math.max(costMicrousd, 0));
   }
   if (event.type === 'failure' && event.origin === 'model') metrics.modelFailures.inc({ agent });
-  if (event.type === 'effect_result' && event.step === null) {
-    const outcome = event.refused ? 'refused' : event.error === null ? 'ok' : 'error';
-    metrics.toolCalls.observe({ agent, tool: event.origin ?? '', outcome }, event.durationMs / 1000);
-  }
+}
+
+/** A name that the model made up is its text, and there is no end to them, so it labels no series. */
+async function labelsOf(
+  thread: LockedThread,
+  { runId, callId, origin, error, refused }: EventOf<'effect_result'>,
+) {
+  const calls = error !== null && runId !== null ? (await runIn(thread, runId))?.calls : undefined;
+  const isMadeUp = calls?.some(({ id, contract }) => id === callId && contract === null);
+  return {
+    agent: thread.row.agentId,
+    tool: isMadeUp ? '_OTHER' : (origin ?? ''),
+    outcome: refused ? 'refused' : error === null ? 'ok' : 'error',
+  };
 }
 
 function settled({ store, logger }: Host, row: SubmissionRow, settlement: Settlement): void {
@@ -53,6 +65,10 @@ export const telemetry: Feature = {
         if (settlement && runId !== null) {
           const row = await submissionIn(thread, runId);
           thread.afterCommit(() => settled(host, row, settlement));
+        }
+        if (event.type === 'effect_result' && event.step === null) {
+          const labels = await labelsOf(thread, event);
+          thread.afterCommit(() => store.metrics.toolCalls.observe(labels, event.durationMs / 1000));
         }
         if (event.type === 'request') {
           const { requestId, kind } = event;

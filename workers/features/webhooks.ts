@@ -1,4 +1,4 @@
-import { recordDeliveries } from '../../store/webhooks/deliveries.js';
+import { recordWebhooks } from '../../store/webhooks/deliveries.js';
 import { WebhookSender } from '../../store/webhooks/webhook-sender.js';
 import type { Feature } from './feature.js';
 
@@ -6,7 +6,7 @@ export const webhooks: Feature = {
   open(host) {
     const { store, registry } = host;
     const sender = new WebhookSender(host);
-    store.appendHooks.push((thread, events) => recordDeliveries(registry.webhooks, thread, events));
+    store.appendHooks.push((thread, events) => recordWebhooks(registry.webhooks, thread, events));
     return { send_webhook: (message) => sender.handle(message) };
   },
 };

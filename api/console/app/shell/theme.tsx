@@ -15,7 +15,7 @@ export function ThemeChoice() {
       value={theme}
       onChange={({ target }) => choose(target.value)}
     >
-      <option value="light dark">Auto</option>
+      <option value="light dark">System theme</option>
       <option value="light">Light</option>
       <option value="dark">Dark</option>
     </select>

@@ -9,6 +9,12 @@ const NEEDS = {
   unknown_outcome: (tool: string) => `someone to say whether ${tool} took effect`,
 };
 
+const QUEUED = {
+  queue: 'Queued behind the Run that holds this Thread.',
+  steer: 'Waiting to steer the current Run at its next Turn.',
+  follow_up: 'Waiting to follow up when the current Run would end.',
+};
+
 function stateOf(call: Call): string {
   const works = [call, ...call.steps.values()].filter(({ result }) => !result);
   const status = callStatus(call);
@@ -26,8 +32,8 @@ const listed = (parts: string[]) => {
 
 /** Why an unsettled Submission is not settled yet, in one sentence. `requests` are the open ones of its tree. */
 export function whyWaiting(submission: SubmissionView, items: Item[], requests: RequestView[]): string {
-  const { submissionId, status, blockedBy } = submission;
-  if (status === 'queued') return blockedBy ? 'Queued behind the Run that holds this Thread.' : 'Queued.';
+  const { submissionId, status, delivery, blockedBy } = submission;
+  if (status === 'queued') return blockedBy ? QUEUED[delivery] : 'Queued.';
   if (status === 'joining') return 'Joins the current Run at its next Turn.';
   if (status === 'joined') return 'Joined a Run, and settles with it.';
 

@@ -5,6 +5,19 @@ import { toneOf } from '../ui/notes.js';
 /** The stretch of time that the timeline shows, in milliseconds since 1970. */
 export const Scale = createContext({ start: 0, end: 1 });
 
+const UNITS = [1, 1000, 60_000, 3_600_000, 86_400_000];
+const MOST_TICKS = 6;
+
+/** A round time between grid lines. */
+function tickOf(length: number): number {
+  const least = Math.max(1, length / MOST_TICKS);
+  const unit = UNITS.findLast((ms) => ms <= least)!;
+  const power = unit * 10 ** Math.floor(Math.log10(least / unit));
+  return [1, 2, 5, 10].map((times) => times * power).find((tick) => tick >= least)!;
+}
+
+const tickWidth = (length: number) => `${(100 * tickOf(length)) / length}%`;
+
 interface Props {
   depth: number;
   from: number;
@@ -24,7 +37,7 @@ export function Bar({ depth, from, to, status, kind, children }: Props) {
       <span className="row" style={{ paddingLeft: depth * 20 }}>
         {children}
       </span>
-      <span className="track">
+      <span className="track" style={{ backgroundSize: tickWidth(end - start) }}>
         <i
           className={`${toneOf(status)} ${to ? '' : 'open'}`}
           style={{ left: `${left}%`, width: `${Math.max(0, right - left)}%` }}
@@ -40,12 +53,15 @@ export function Bar({ depth, from, to, status, kind, children }: Props) {
 
 export function Axis() {
   const { start, end } = use(Scale);
+  const tick = tickOf(end - start);
   return (
     <li className="span axis muted" aria-hidden>
       <span />
       <span className="row">
-        {[0, 1, 2, 3].map((quarter) => (
-          <span key={quarter}>{duration(((end - start) * quarter) / 4)}</span>
+        {Array.from({ length: Math.ceil((end - start) / tick) }, (_, index) => (
+          <span key={index} style={{ width: tickWidth(end - start) }}>
+            {duration(index * tick)}
+          </span>
         ))}
       </span>
     </li>

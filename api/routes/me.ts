@@ -1,9 +1,7 @@
 import { z } from 'zod';
 import { hasRole, ROLES } from '../../shared/access/roles.js';
-import { Key } from '../../shared/identity.js';
 import { JsonRecord } from '../../shared/json.js';
-import { getSubmission } from '../../store/submissions/ledger.js';
-import { defineRoute, type Route } from '../http/route.js';
+import { defineRoute } from '../http/route.js';
 
 export const Me = z.object({
   tenant: z.string(),
@@ -13,7 +11,7 @@ export const Me = z.object({
 });
 export type Me = z.infer<typeof Me>;
 
-export const operationRoutes: Route[] = [
+export const meRoutes = [
   defineRoute({
     method: 'get',
     path: '/v1/me',
@@ -25,17 +23,5 @@ export const operationRoutes: Route[] = [
       roles: ROLES.filter((role) => hasRole(caller, role)),
       authenticated: registry.auth !== undefined,
     }),
-  }),
-  defineRoute({
-    method: 'get',
-    path: '/v1/submissions/{id}/diagnostics',
-    summary: "Read the stack and causes behind a Submission's failure",
-    role: 'operator',
-    params: z.object({ id: Key }),
-    reply: z.object({ diagnostics: z.string().nullable() }),
-    async handle({ store, caller: { tenant }, params }) {
-      const { diagnostics } = await getSubmission(store.db, { tenant, runId: params.id });
-      return { diagnostics: JSON.parse(diagnostics ?? 'null') as string | null };
-    },
   }),
 ];

@@ -1,0 +1,30 @@
+import { expect, test } from '@jest/globals';
+import { eventually } from '../support/stack.js';
+import { clientsOf } from '../tenants/support.js';
+import { SECRET, startWorld } from '../tenants/walk-world.js';
+import { everythingIn } from './support.js';
+
+test('erasing a Thread that every capability has touched leaves only what was never its own', async () => {
+  const { stack, ids, stop } = await startWorld();
+  try {
+    const { owner, operator } = clientsOf(stack.url);
+    await operator.respond(ids.request, { approved: true });
+    await owner.run('keeper', SECRET, { threadId: ids.threadId });
+    const { erased } = await owner.eraseThread(ids.threadId);
+    const tables = await eventually(async () => {
+      const found = await everythingIn(stack.backend.store);
+      return !found.outbox && Object.entries(found);
+    }, 'the histories are deleted');
+    const holding = (texts) =>
+      tables.flatMap(([name, rows]) =>
+        texts.some((text) => JSON.stringify(rows).includes(text)) ? name : [],
+      );
+    expect(holding(erased)).toEqual([]);
+    // A document that the owner wrote, and an event that the operator published.
+    expect(holding([SECRET]).filter((name) => !/^memory_(documents|passages|search)/.test(name))).toEqual([
+      'source_events',
+    ]);
+  } finally {
+    await stop();
+  }
+});
