@@ -3,14 +3,14 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { outside } from '../support/outside.js';
-import config from './puppets.config.js';
+import puppets from './puppets.config.js';
 import { eventually, startStack } from '../support/stack.js';
 import type { Cluster } from '../support/crash.js';
 
 export const PUPPETS = 'test/crash/puppets.config.ts';
 
 /** The puppets in this process, for what needs no kill. */
-export async function startPuppets(options?) {
+export async function startPuppets(options?, config = puppets) {
   const folder = (process.env.PERDURE_TEST_FOLDER = mkdtempSync(join(tmpdir(), 'perdure-outside-')));
   const stack = await startStack(config, options);
   const stop = (how?) => stack.stop(how).finally(() => rmSync(folder, { recursive: true }));

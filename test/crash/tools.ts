@@ -36,6 +36,7 @@ export const tools = [
   tool('put', { execution: 'idempotent' }),
   tool('pay', { timeout }),
   tool('pay_patiently', { timeout: '5m' }),
+  tool('pay_keyed', { businessKey: ({ tag }) => tag }),
   tool('pay_reconciled', {
     timeout,
     reconcile: ({ tag }) =>
@@ -89,6 +90,7 @@ export const tools = [
       return act('consult', args, ctx);
     },
   }),
+  tool('flood', { execution: 'readonly', run: () => 'abc '.repeat(20_000) }),
   tool('dump', { execution: 'readonly', run: () => 'abc '.repeat(1500) }),
 ];
 

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { defineSubagent, defineTool } from 'perdure';
 import { ModelError } from 'perdure/testing';
 import { z } from 'zod';
-import { activityResults } from '../../workers/verify/history.js';
+import { readHistories } from '../../workers/verify/history.js';
 import { calls, callThenEcho, scripted } from '../subagents/support.js';
 import { gate, startStack } from '../support/stack.js';
 
@@ -64,7 +64,7 @@ test('only calls with effects are scheduled as activities, and history still mir
   expect(JSON.parse((await stack.settled(receipt)).output)).toEqual(['read', 'pay', 'put']);
   const { history, scheduled } = await historyOf(receipt);
   expect(scheduled).toEqual(['callTool', 'callTool']);
-  const mirrored = (await activityResults(stack.backend, [history])).flatMap(({ log = [] }) => log);
+  const mirrored = (await readHistories(stack.backend, [history])).results.flatMap(({ log = [] }) => log);
   expect(mirrored.filter(({ types }) => types.includes('model_output'))).toHaveLength(2);
 });
 

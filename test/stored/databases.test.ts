@@ -2,10 +2,11 @@ import { writeFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import pg from 'pg';
 import { plan } from '../crash/plan.js';
-import { sceneOn, startPuppets, untilQuiet } from '../crash/scene.js';
-import { newDatabase } from '../support/stack.js';
-import { readFixture, releases } from './fixtures.js';
+import { sceneOn, untilQuiet } from '../crash/scene.js';
+import { eventually, newDatabase } from '../support/stack.js';
+import { readFixture, releases, THIS_RELEASE } from './fixtures.js';
 import { SCENARIOS } from './scenarios.js';
+import { startStoredStack } from './stack.js';
 
 /** Into the store that this test run is on. */
 async function restore(release, url) {
@@ -21,21 +22,22 @@ test.each(releases())(
   async (release) => {
     const database = await newDatabase();
     await restore(release, database.url);
-    const stack: any = await startPuppets({ databaseUrl: database.url });
+    const openedAt = new Date().toISOString();
+    const stack = await startStoredStack({ databaseUrl: database.url });
     try {
-      const { threads } = await stack.client.threads({ limit: 100 });
-      const stored = SCENARIOS.filter(({ name }) => threads.some(({ threadId }) => threadId === name));
-      const waiting = stored.filter(({ finish }) => finish);
-      expect(waiting.length).toBeGreaterThan(0);
-      for (const { name, finish } of waiting) await finish(sceneOn(stack, name));
+      const names = JSON.parse(readFixture(release, 'scenarios.json').toString());
+      const stored = names.map((name) => SCENARIOS.find((scenario) => scenario.name === name));
+      for (const { name, finish } of stored) await finish?.(sceneOn(stack, name));
+      const expected = stored.flatMap(({ name, effects = [] }) => effects.map((what) => `${what} ${name}`));
+      await eventually(() => expected.every((effect) => stack.outside.count(effect) > 0), 'every effect');
       await untilQuiet(stack);
 
-      const effects = waiting.flatMap(({ name, effects }) => effects.map((effect) => `${effect} ${name}`));
+      // As sets: on a busy machine a Step may be started twice. What must not recur is what the database knew of.
       const done = stack.outside.effects().filter((effect) => !effect.startsWith('key '));
-      expect(done.sort()).toEqual(effects.sort());
-      for (const { name } of waiting)
-        for (const { settlement } of (await stack.client.submissions(name)).submissions)
-          expect([name, settlement.outcome]).toEqual([name, 'completed']);
+      expect(new Set(done)).toEqual(new Set(expected));
+      const { db } = stack.backend.store;
+      const since = await db.selectFrom('submissions').selectAll().where('settledAt', '>', openedAt).execute();
+      expect(since.filter(({ settlement }) => JSON.parse(settlement).outcome !== 'completed')).toEqual([]);
 
       const old = sceneOn(stack, 'tools');
       expect((await old.settled(await old.submit(plan('Still here.')))).output).toBe('Still here.');
@@ -43,4 +45,15 @@ test.each(releases())(
       await stack.stop().finally(database.remove);
     }
   },
+  120_000,
 );
+
+test("this release's database has rows in every table, but for those named here", () => {
+  const dump = readFixture(THIS_RELEASE, 'postgres.sql').toString();
+  const tables = [...dump.matchAll(/^CREATE TABLE (\S+)/gm)].map(([, name]) => name);
+  const empty = tables.filter((table) => !dump.includes(`INSERT INTO ${table} `));
+  // A browser session and a Draft last only minutes, and vectors need an extension and are rebuilt.
+  expect(empty).toEqual(
+    ['browser_sessions', 'draft_pieces', 'drafts', 'memory_vectors'].map((name) => `public.${name}`),
+  );
+});

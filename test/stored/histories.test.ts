@@ -32,7 +32,7 @@ test("this release's histories hold every kind of command, signal and ending", (
     history.events.map(({ eventType }) => eventType),
   );
   const wanted = [
-    ...['ACTIVITY_TASK_CANCEL_REQUESTED', 'TIMER_FIRED', 'CHILD_WORKFLOW_EXECUTION_STARTED'],
+    ...['ACTIVITY_TASK_CANCEL_REQUESTED', 'TIMER_FIRED', 'CHILD_WORKFLOW_EXECUTION_STARTED', 'MARKER_RECORDED'],
     ...['SIGNALED', 'COMPLETED', 'FAILED', 'CANCELED', 'CONTINUED_AS_NEW'].map(
       (end) => `WORKFLOW_EXECUTION_${end}`,
     ),
@@ -40,8 +40,15 @@ test("this release's histories hold every kind of command, signal and ending", (
   expect(wanted.filter((kind) => !kinds.includes(`EVENT_TYPE_${kind}`))).toEqual([]);
 });
 
+test("this release's histories hold every type of workflow", async () => {
+  const types = historiesOf(THIS_RELEASE).map(
+    ({ history }) => history.events[0].workflowExecutionStartedEventAttributes.workflowType.name,
+  );
+  expect(new Set(types)).toEqual(new Set(Object.keys(await import('../../workflows/index.js'))));
+});
+
 test('a history that other code made does not replay', async () => {
-  const [first] = historiesOf(THIS_RELEASE);
-  const altered = JSON.parse(JSON.stringify(first).replace('"takeTurn"', '"other"'));
+  const texts = historiesOf(THIS_RELEASE).map((each) => JSON.stringify(each));
+  const altered = JSON.parse(texts.find((text) => text.includes('"takeTurn"')).replace('"takeTurn"', '"other"'));
   expect(await replayErrors([altered])).toMatchObject([{ name: 'DeterminismViolationError' }]);
 });

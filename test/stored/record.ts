@@ -7,12 +7,13 @@ import { historyToJSON } from '@temporalio/common/proto-utils';
 import { sql } from 'kysely';
 import { ROOT } from '../../scripts/mirror.js';
 import { fetchHistories } from '../../workers/verify/history.js';
-import { sceneOn, startPuppets, untilQuiet } from '../crash/scene.js';
+import { sceneOn, untilQuiet } from '../crash/scene.js';
 import { startPostgres } from '../support/postgres.js';
 import { eventually } from '../support/stack.js';
 import { startTemporal } from '../support/temporal.js';
 import { fixturePath, THIS_RELEASE } from './fixtures.js';
 import { SCENARIOS } from './scenarios.js';
+import { startStoredStack } from './stack.js';
 
 function save(name, content) {
   const local = [ROOT, `${tmpdir()}/`, `@${hostname()}`].find((text) => content.includes(text));
@@ -41,22 +42,27 @@ async function record(databaseUrl, saveDatabase, saveHistories?) {
   const temporal = await startTemporal([
     '--dynamic-config-value=limit.historyCount.suggestContinueAsNew=100',
   ]);
-  const stack: any = await startPuppets({ address: temporal.address, databaseUrl });
+  const stack = await startStoredStack({ address: temporal.address, databaseUrl });
   try {
-    for (const { name, begin } of SCENARIOS) await begin(sceneOn(stack, name));
-    const outbox = stack.backend.store.db.selectFrom('outbox').select('id');
-    await eventually(async () => (await outbox.execute()).length === 0, 'an empty outbox');
+    for (const { name, begin } of SCENARIOS) {
+ console.log(name);
+ await begin(sceneOn(stack, name));
+}
+    const outbox = stack.backend.store.db.selectFrom('outbox').select('id').where('kind', 'not in', ['apply_resolution', 'send_webhook']);
+    await eventually(async () => (await outbox.execute()).length === 0, 'nothing in the outbox that is due now');
     await saveDatabase(stack);
     for (const { name, finish } of SCENARIOS) await finish?.(sceneOn(stack, name));
     await untilQuiet(stack);
     const running = () =>
-      stack.backend.temporal.client.workflow.count("WorkflowType='run' AND ExecutionStatus='Running'");
-    await eventually(async () => (await running()).count === 0, "every Run's workflow closes");
+      stack.backend.temporal.client.workflow.count("ExecutionStatus='Running'");
+    await eventually(async () => (await running()).count === 0, 'every workflow closes');
     await saveHistories?.(stack);
   } finally {
     await stack.stop().finally(() => temporal.teardown());
   }
 }
+
+save('scenarios.json', JSON.stringify(SCENARIOS.map(({ name }) => name)));
 
 await record(
   undefined,

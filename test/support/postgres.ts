@@ -56,7 +56,8 @@ export async function startPostgres() {
     /** A database as plain SQL, which any client can run. */
     async dump(url) {
       const { stdout } = await run('pg_dump', '--no-owner', '--inserts', url);
-      return stdout.replace(/^\\(un)?restrict .*$/gm, '');
+      // Only psql reads the first, and only PostgreSQL 17 and later know the second.
+      return stdout.replace(/^(\\(un)?restrict|SET transaction_timeout) .*$/gm, '');
     },
     /** Drops every connection and comes back on the same port. `immediate` is a crash, with WAL recovery. */
     async restart({ mode = 'immediate', meanwhile = async () => {} } = {}) {
