@@ -23,7 +23,7 @@ export const RUN_COMMITS = [
   'step_result',
   'request',
   'respond',
-  'apply_resolution',
+  'close_request',
   'tool_outputs',
   'join',
   'abort',

@@ -1,6 +1,7 @@
 import { messageOf } from '../../shared/errors.js';
 import { frontierOf } from '../../shared/runs/batch-state.js';
 import {
+  deadlineOf,
   finishedSteps,
   isDelegated,
   isUncertain,
@@ -11,7 +12,6 @@ import {
 import type { CallVerdict } from '../../shared/runs/protocol.js';
 import { UPDATE_TOOL } from '../../shared/subagents/update-tool.js';
 import { quoted } from '../../shared/text.js';
-import { deadlineOf } from '../../store/requests/open-request.js';
 import { FencedError } from '../../store/threads/locked-thread.js';
 import type { Attempt } from '../runs/attempt.js';
 import { RunFailure } from '../runs/run-failure.js';

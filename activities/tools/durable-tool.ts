@@ -1,7 +1,7 @@
-import { isUncertain, SLEEP, workOf } from '../../shared/runs/call-state.js';
+import { deadlineOf, isUncertain, SLEEP, workOf } from '../../shared/runs/call-state.js';
 import type { CallVerdict, Work } from '../../shared/runs/protocol.js';
 import { preview } from '../../shared/text.js';
-import { deadlineOf, openRequest } from '../../store/requests/open-request.js';
+import { openRequest } from '../../store/requests/open-request.js';
 import { syncHold } from '../../store/submissions/hold.js';
 import { appendInvocation } from '../broker/append-invocation.js';
 import { durableOperations, isRunnable, type Runnable, type Want } from './durable-context.js';

@@ -1,10 +1,11 @@
 import { messageOf } from '../../shared/errors.js';
+import { deadlineOf } from '../../shared/runs/call-state.js';
 import type { CallVerdict } from '../../shared/runs/protocol.js';
 import { clip } from '../../shared/text.js';
 import { isToolError } from '../../shared/tools/tool.js';
-import { deadlineOf } from '../../store/requests/open-request.js';
 import type { PreparedCall } from './prepare-call.js';
-import { errorOf, recordResult, resultOf } from './record-call.js';
+import { recordResult } from './record-call.js';
+import { errorOf, resultOf } from './result-draft.js';
 import type { Ended, Outcome } from './run-bounded.js';
 import { resolveUncertainty } from './uncertainty.js';
 

@@ -1,10 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ResolvedAgent } from '../../shared/agents/resolve-agent.js';
-import { describeFields, fieldErrors, messageOf } from '../../shared/errors.js';
-import { isTooDeep, MAX_JSON_DEPTH } from '../../shared/json.js';
 import { finishedSteps, type CallState } from '../../shared/runs/call-state.js';
-import type { ResolvedTool } from '../../shared/tools/resolve-tool.js';
-import { isRichResult, recordedResult, toolResult } from '../../shared/trace/tool-result.js';
 import type { CommitName } from '../../store/commits.js';
 import { acceptEvidence } from '../../store/requests/unknown-outcomes.js';
 import { holdOf, syncHold } from '../../store/submissions/hold.js';
@@ -12,6 +7,7 @@ import { runIn } from '../../store/submissions/settle.js';
 import { FencedError, type LockedThread } from '../../store/threads/locked-thread.js';
 import { appendResult, siteOf, type ResultDraft } from '../../store/tools/call-results.js';
 import type { Attempt } from '../runs/attempt.js';
+import { ofListedTypes } from './result-draft.js';
 
 /** The call as the locked log has it, if it still lacks a result and is in the same generation. */
 export async function currentCall(thread: LockedThread, attempt: Attempt, call: CallState) {
@@ -41,41 +37,6 @@ export async function commitKnowledge<Result>(
     }
   }
 }
-
-const cannotUse = (tool: string, why: string) => `${tool} ran, but its result cannot be used: ${why}`;
-
-/** What a handler returned, as a result. If it cannot be one, the model must still learn that the tool ran. */
-export async function resultOf(tool: ResolvedTool, value: unknown): Promise<ResultDraft> {
-  const unusable = (why: string) => ({ error: cannotUse(tool.name, why) });
-  try {
-    const returned = isRichResult(value) ? value : toolResult({ data: value });
-    const checked = await tool.output?.safeParseAsync(returned.data);
-    if (checked && !checked.success) return unusable(describeFields(fieldErrors(checked.error)));
-    const result = recordedResult(checked ? { ...returned, data: checked.data } : returned);
-    if ([result.data, result.elements].some((part) => isTooDeep(part)))
-      return unusable(`it is nested more than ${MAX_JSON_DEPTH} deep`);
-    return { ...result, events: returned.events };
-  } catch (error) {
-    return unusable(messageOf(error));
-  }
-}
-
-/** A result that uses a type which the agent does not list becomes an error that names it. */
-function ofListedTypes(agent: ResolvedAgent | undefined, call: CallState, draft: ResultDraft): ResultDraft {
-  try {
-    for (const element of draft.elements ?? []) agent?.elementTypes?.decode(element);
-    for (const { type } of [draft.subtype ?? [], draft.events ?? []].flat())
-      agent?.eventTypes?.schemaOf(type);
-    return draft;
-  } catch (error) {
-    return { error: cannotUse(call.name, messageOf(error)), durationMs: draft.durationMs };
-  }
-}
-
-export const errorOf = (tool: ResolvedTool, error: unknown): ResultDraft => ({
-  error: messageOf(error),
-  ...(tool.onError === 'fail' && { fatal: true }),
-});
 
 /** Records a call's result. `acted` says that its effect happened, whatever the result holds. */
 export function recordResult(

@@ -1,19 +1,20 @@
 import { now } from '../../shared/identity.js';
-import { requestIdOf } from '../../shared/requests/request.js';
+import { OutcomeAnswer, requestIdOf } from '../../shared/requests/request.js';
 import { finishedSteps, type CallState } from '../../shared/runs/call-state.js';
 import type { CallVerdict } from '../../shared/runs/protocol.js';
 import type { Resolution } from '../../shared/tools/tool.js';
 import { closeRequest } from '../../store/requests/close-request.js';
 import { openUnknownOutcome, outcomeQuestion } from '../../store/requests/open-request.js';
 import { getRequest } from '../../store/requests/request-rows.js';
-import { neverHappened } from '../../store/requests/unknown-outcomes.js';
+import { appendNeverHappened } from '../../store/requests/unknown-outcomes.js';
 import { abortIn } from '../../store/submissions/abort.js';
 import { syncHold } from '../../store/submissions/hold.js';
 import type { LockedThread } from '../../store/threads/locked-thread.js';
 import { appendResult, siteOf } from '../../store/tools/call-results.js';
 import type { Attempt } from '../runs/attempt.js';
 import { contextOf, type PreparedCall } from './prepare-call.js';
-import { commitKnowledge, currentCall, resultOf } from './record-call.js';
+import { commitKnowledge, currentCall } from './record-call.js';
+import { resultOf } from './result-draft.js';
 import { runBounded } from './run-bounded.js';
 import { handlerWork } from './work.js';
 
@@ -54,8 +55,7 @@ async function reconcile(prepared: PreparedCall): Promise<Resolution | undefined
   );
   if (outcome.kind !== 'returned')
     return void attempt.warn(`The reconcile hook of "${tool.name}" failed`, outcome.error);
-  const known = ['completed', 'never_happened', 'retry', 'abort'];
-  return known.includes(outcome.value?.resolution ?? '') ? outcome.value : undefined;
+  return OutcomeAnswer.shape.resolution.safeParse(outcome.value?.resolution).success ? outcome.value : undefined;
 }
 
 /** For a call that may have acted: the `reconcile` hook decides, or else a person. The handler does not run here. */
@@ -99,7 +99,7 @@ export async function resolveUncertainty(
         keepsKey: true,
       });
     if (found.resolution === 'never_happened')
-      await appendResult(thread, site, ...neverHappened(finishedSteps(call).length > 0));
+      await appendNeverHappened(thread, site, { partlyDone: finishedSteps(call).length > 0 });
   });
   return {};
 }

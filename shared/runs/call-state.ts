@@ -41,7 +41,7 @@ export interface CallState extends ToolCall, WorkState {
   selected?: string[];
 }
 
-export const NO_WORK: WorkState = {
+const NO_WORK: WorkState = {
   intent: null,
   result: null,
   failures: 0,
@@ -92,6 +92,15 @@ export function isUncertain(call: CallState): boolean {
   if (steps.length === 0) return call.intent !== null && call.intent.kind !== KEYED;
   return steps.some(
     ({ intent, result }) => intent && !result && intent.kind !== SLEEP && intent.kind !== INVOKE,
+  );
+}
+
+/** The time until which a try that the log has not heard back from may still act. */
+export function deadlineOf(call: CallState): number {
+  const steps = Object.values(call.steps).filter(({ result }) => !result);
+  return Math.max(
+    0,
+    ...[call, ...steps].map(({ intent }) => (intent?.kind === SLEEP ? 0 : (intent?.deadline ?? 0))),
   );
 }
 

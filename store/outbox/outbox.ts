@@ -8,7 +8,7 @@ export interface OutboxMessages {
   start_run: NewRun;
   wake_run: { runId: string };
   cancel_run: { runId: string };
-  apply_resolution: { requestId: string };
+  close_request: { requestId: string };
 }
 
 export type OutboxKind = keyof OutboxMessages;

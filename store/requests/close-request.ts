@@ -40,3 +40,15 @@ export async function closeRequest(
 
 export const expireRequest = (thread: LockedThread, row: RequestRow): Promise<void> =>
   closeRequest(thread, row, { payload: null, by: null, at: now() }, 'expired');
+
+/** Closes what a settling Run was still asking. Unknown Outcomes outlive it. */
+export async function withdrawRequests({ db, ref }: LockedThread, submissionId: string): Promise<void> {
+  await db
+    .updateTable('requests')
+    .set({ status: 'withdrawn', closedAt: now() })
+    .where('tenant', '=', ref.tenant)
+    .where('submissionId', '=', submissionId)
+    .where('status', '=', 'open')
+    .where('kind', '!=', 'unknown_outcome')
+    .execute();
+}

@@ -1,7 +1,7 @@
 import { now } from '../../shared/identity.js';
 import type { JsonObject } from '../../shared/json.js';
 import { EXPECTS_RESOLUTION, requestIdOf, type RequestKind } from '../../shared/requests/request.js';
-import { finishedSteps, SLEEP, type CallState } from '../../shared/runs/call-state.js';
+import { deadlineOf, finishedSteps, type CallState } from '../../shared/runs/call-state.js';
 import { clip } from '../../shared/text.js';
 import type { SubmissionRow } from '../database/tables.js';
 import type { LockedThread } from '../threads/locked-thread.js';
@@ -65,15 +65,6 @@ export const describeCall = (call: CallState): string =>
 
 export const outcomeQuestion = (generation: number): string => `outcome/${generation}`;
 
-/** The time until which a try that the log has not heard back from may still act. */
-export function deadlineOf(call: CallState): number {
-  const steps = Object.values(call.steps).filter(({ result }) => !result);
-  return Math.max(
-    0,
-    ...[call, ...steps].map(({ intent }) => (intent?.kind === SLEEP ? 0 : (intent?.deadline ?? 0))),
-  );
-}
-
 export async function openUnknownOutcome(
   thread: LockedThread,
   submission: SubmissionRow,
@@ -91,14 +82,3 @@ export async function openUnknownOutcome(
   });
 }
 
-/** Closes what a settling Run was still asking. Unknown Outcomes outlive it. */
-export async function withdrawRequests({ db, ref }: LockedThread, submissionId: string): Promise<void> {
-  await db
-    .updateTable('requests')
-    .set({ status: 'withdrawn', closedAt: now() })
-    .where('tenant', '=', ref.tenant)
-    .where('submissionId', '=', submissionId)
-    .where('status', '=', 'open')
-    .where('kind', '!=', 'unknown_outcome')
-    .execute();
-}

@@ -49,7 +49,7 @@ async function resolveOutcome(
   if (resolution === 'completed' || notBefore <= now())
     return applyResolution(thread, { ...row, ...answered }, maxBytes);
   await updateRequest(thread, row.id, answered);
-  await enqueue(thread, 'apply_resolution', { tenant: row.tenant, requestId: row.id }, notBefore);
+  await enqueue(thread, 'close_request', { tenant: row.tenant, requestId: row.id }, notBefore);
 }
 
 /** Answers a Request. The same answer twice is harmless; a different one is a conflict. */

@@ -3,30 +3,31 @@ import { toJson } from '../../shared/json.js';
 import { Policy } from '../../shared/policy/policy.js';
 import { requestIdOf, type OutcomeAnswer } from '../../shared/requests/request.js';
 import type { RequestRow } from '../database/tables.js';
-import type { Store } from '../store.js';
 import { syncHold } from '../submissions/hold.js';
 import { runIn } from '../submissions/settle.js';
-import { withThread, type LockedThread } from '../threads/locked-thread.js';
+import type { LockedThread } from '../threads/locked-thread.js';
 import { appendResult, type CallSite, type ResultDraft, type ResultOptions } from '../tools/call-results.js';
-import { closeRequest, expireRequest } from './close-request.js';
+import { closeRequest } from './close-request.js';
 import { outcomeQuestion } from './open-request.js';
 import {
   detailOf,
   evidenceOf,
-  getRequest,
   responseOf,
   selectRequests,
   updateRequest,
 } from './request-rows.js';
 
-export const neverHappened = (partlyDone = false): [ResultDraft, ResultOptions] => [
-  {
-    error: partlyDone
-      ? 'The call was interrupted. Its earlier Steps took effect; the one under way is confirmed not to have.'
-      : 'The call was interrupted, and is confirmed to have had no effect.',
-  },
-  { keepsKey: partlyDone },
-];
+/** Gives a call the result of a `never_happened`. `partlyDone` says that some of its Steps did take effect. */
+export function appendNeverHappened(
+  thread: LockedThread,
+  site: CallSite,
+  { partlyDone = false, actor }: { partlyDone?: boolean; actor?: 'user' },
+) {
+  const error = partlyDone
+    ? 'The call was interrupted. Its earlier Steps took effect; the one under way is confirmed not to have.'
+    : 'The call was interrupted, and is confirmed to have had no effect.';
+  return appendResult(thread, site, { error, ...(actor && { actor }) }, { keepsKey: partlyDone });
+}
 
 /** Makes a person's answer to an Unknown Outcome canonical, unless evidence has closed it first. */
 export async function applyResolution(
@@ -44,27 +45,8 @@ export async function applyResolution(
   await closeRequest(thread, row, response);
   if (resolution === 'completed')
     await appendResult(thread, site, { actor: 'user', data: result }, { maxBytes });
-  if (resolution === 'never_happened') {
-    const [draft, options] = neverHappened(partlyDone);
-    await appendResult(thread, site, { ...draft, actor: 'user' }, options);
-  }
+  if (resolution === 'never_happened') await appendNeverHappened(thread, site, { partlyDone, actor: 'user' });
   await syncHold(thread, row.submissionId);
-}
-
-/** Handles the outbox message that falls due at the old try's deadline, or as a parked Run's question expires. */
-export async function applyDueResolution(
-  store: Store,
-  { tenant, requestId }: { tenant: string; requestId: string },
-) {
-  const row = await selectRequests(store.db, tenant).where('id', '=', requestId).executeTakeFirst();
-  if (!row) return;
-  await withThread(store, 'apply_resolution', row, async (thread) => {
-    const due = await getRequest(thread.db, tenant, requestId);
-    if (due.kind === 'unknown_outcome') return applyResolution(thread, due);
-    if (due.status !== 'open') return;
-    await expireRequest(thread, due);
-    await syncHold(thread, due.submissionId);
-  });
 }
 
 /**

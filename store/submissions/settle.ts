@@ -7,7 +7,8 @@ import { NO_USAGE, type Settlement } from '../../shared/submissions/settlement.j
 import { clip, quoted } from '../../shared/text.js';
 import { ROOT, type EventDraft } from '../../shared/trace/events.js';
 import type { SubmissionRow } from '../database/tables.js';
-import { openUnknownOutcome, withdrawRequests } from '../requests/open-request.js';
+import { withdrawRequests } from '../requests/close-request.js';
+import { openUnknownOutcome } from '../requests/open-request.js';
 import { attachedChildren, withChildren } from '../subagents/children.js';
 import { workerSettled } from '../subagents/worker-settled.js';
 import type { LockedThread } from '../threads/locked-thread.js';

@@ -1,21 +1,23 @@
 // How long after `kill -9` another worker takes up the work: `npm run bench:resume`.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { startCluster } from '../support/crash.js';
 import { startOwnTemporal } from '../support/temporal.js';
 import { doing, plan } from './plan.js';
 import { PUPPETS, sceneOn } from './scene.js';
-import { setTimeout as sleep } from 'node:timers/promises';
 
 const ROUNDS = 5;
-const CASES = [
+const PROFILES = { standard: 'puppet', 'low-latency': 'quick-puppet' };
+const WORK = [
   { during: 'a model call', effect: 'model', input: (tag) => plan({ until: tag, text: 'Done.' }) },
   { during: 'a readonly tool', effect: 'look', input: (tag) => doing('look', { tag, hang: true }) },
   { during: 'a Step', effect: 'post', input: (tag) => doing('ship', { tag, hang: true }) },
 ];
+const CASES = Object.entries(PROFILES).flatMap(([profile, agent]) => WORK.map((work) => ({ ...work, profile, agent })));
 
 /** The worker is alone when it takes the work, and its successor is up before the kill. */
-async function measure(cluster, victim, { effect, input }, round) {
+async function measure(cluster, victim, { agent, effect, input }, round) {
   const { submit, untilEffect, release, settled, tag } = sceneOn(cluster);
-  const receipt = await submit(input(tag));
+  const receipt = await submit(input(tag), { agent });
   await untilEffect(effect);
   const successor = await cluster.addWorker();
   // Spreads the kills over the time between two heartbeats.
@@ -45,7 +47,7 @@ try {
       worker = rounds.at(-1).successor;
     }
     const of = (field) => summary(rounds.map((times) => times[field]));
-    console.log(`Killed during ${each.during}: resumed in ${of('resumed')}; settled in ${of('settled')}`);
+    console.log(`${each.profile}, killed during ${each.during}: resumed in ${of('resumed')}; settled in ${of('settled')}`);
   }
 } finally {
   await cluster.stop().finally(temporal.stop);

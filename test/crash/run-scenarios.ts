@@ -222,7 +222,7 @@ export const RUN_SCENARIOS: Scenario[] = [
     },
   },
   {
-    commit: 'apply_resolution',
+    commit: 'close_request',
     outcome: 'the deferred resolution takes effect once',
     async run({ submit, tag, untilEffect, client, request, crash, events, cluster }) {
       const receipt = await submit(doing('pay', { tag, hang: true }));

@@ -48,7 +48,7 @@ async function record(databaseUrl, saveDatabase, saveHistories?) {
  console.log(name);
  await begin(sceneOn(stack, name));
 }
-    const outbox = stack.backend.store.db.selectFrom('outbox').select('id').where('kind', 'not in', ['apply_resolution', 'send_webhook']);
+    const outbox = stack.backend.store.db.selectFrom('outbox').select('id').where('kind', 'not in', ['close_request', 'send_webhook']);
     await eventually(async () => (await outbox.execute()).length === 0, 'nothing in the outbox that is due now');
     await saveDatabase(stack);
     for (const { name, finish } of SCENARIOS) await finish?.(sceneOn(stack, name));

@@ -1,11 +1,11 @@
 import { messageHandlers } from '../../store/messages/deliver.js';
-import { applyDueResolution } from '../../store/requests/unknown-outcomes.js';
+import { closeDueRequest } from '../../store/requests/close-due-request.js';
 import type { Feature } from './feature.js';
 
-/** The deferred work of Runs themselves: resolutions that wait for a deadline, and messages between agents. */
+/** The deferred work of Runs themselves: Requests that close at a set time, and messages between agents. */
 export const ledger: Feature = {
   open: (host) => ({
-    apply_resolution: (message) => applyDueResolution(host.store, message),
+    close_request: (message) => closeDueRequest(host.store, message),
     ...messageHandlers(host),
   }),
 };
