@@ -8,7 +8,7 @@ import { logReader } from '../../store/threads/log-reader.js';
 import { readThreadState } from '../../store/threads/thread-state.js';
 import type { ResultDraft } from '../../store/tools/call-results.js';
 import type { Attempt } from '../runs/attempt.js';
-import { resultOf } from '../tools/record-call.js';
+import { resultOf } from '../tools/result-draft.js';
 
 /** The Sources that a child cited, under their real ids. The parent's conversation gives them its own numbers. */
 async function citedBy({ runtime: { store } }: Attempt, child: SubmissionRow, settlement: Settlement) {
