@@ -47,7 +47,10 @@ export function transpile() {
   const manifest = readFileSync(join(ROOT, 'package.json'), 'utf8');
   replaceFile(mirrored('package.json'), manifest.replaceAll('dist/', ''));
 
-  const wanted = new Set([mirrored('package.json')]);
+  // Mirrored benchmarks import it, and it finds the checkout from where it is.
+  replaceFile(mirrored('scripts/mirror.js'), "export * from '../../../scripts/mirror.js';");
+
+  const wanted = new Set([mirrored('package.json'), mirrored('scripts/mirror.js')]);
   for (const source of listFiles(ROOT).filter((path) => path.endsWith('.ts'))) {
     const target = mirrored(relative(ROOT, source));
     const { mtime } = statSync(source);
