@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../shared/errors.js';
 import type { Logger } from '../shared/logger.js';
@@ -14,6 +15,7 @@ const BUSY_MS = 20;
 /** Repeats chores until the returned function is called. A chore that keeps failing is logged once. */
 export function repeat(chores: Chore[], logger: Logger): () => Promise<void> {
   const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal); // Every chore sleeps on it.
   const loops = chores.map(async ({ name, everyMs, run }) => {
     let failing = false;
     while (!stopping.signal.aborted) {

@@ -25,7 +25,11 @@ export async function resultOf(tool: ResolvedTool, value: unknown): Promise<Resu
 }
 
 /** A result that uses a type which the agent does not list becomes an error that names it. */
-export function ofListedTypes(agent: ResolvedAgent | undefined, call: CallState, draft: ResultDraft): ResultDraft {
+export function ofListedTypes(
+  agent: ResolvedAgent | undefined,
+  call: CallState,
+  draft: ResultDraft,
+): ResultDraft {
   try {
     for (const element of draft.elements ?? []) agent?.elementTypes?.decode(element);
     for (const { type } of [draft.subtype ?? [], draft.events ?? []].flat())

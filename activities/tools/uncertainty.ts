@@ -55,7 +55,9 @@ async function reconcile(prepared: PreparedCall): Promise<Resolution | undefined
   );
   if (outcome.kind !== 'returned')
     return void attempt.warn(`The reconcile hook of "${tool.name}" failed`, outcome.error);
-  return OutcomeAnswer.shape.resolution.safeParse(outcome.value?.resolution).success ? outcome.value : undefined;
+  return OutcomeAnswer.shape.resolution.safeParse(outcome.value?.resolution).success
+    ? outcome.value
+    : undefined;
 }
 
 /** For a call that may have acted: the `reconcile` hook decides, or else a person. The handler does not run here. */

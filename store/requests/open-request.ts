@@ -81,4 +81,3 @@ export async function openUnknownOutcome(
     notBefore: deadline > Date.now() ? new Date(deadline).toISOString() : undefined,
   });
 }
-

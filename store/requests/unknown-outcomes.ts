@@ -9,13 +9,7 @@ import type { LockedThread } from '../threads/locked-thread.js';
 import { appendResult, type CallSite, type ResultDraft, type ResultOptions } from '../tools/call-results.js';
 import { closeRequest } from './close-request.js';
 import { outcomeQuestion } from './open-request.js';
-import {
-  detailOf,
-  evidenceOf,
-  responseOf,
-  selectRequests,
-  updateRequest,
-} from './request-rows.js';
+import { detailOf, evidenceOf, responseOf, selectRequests, updateRequest } from './request-rows.js';
 
 /** Gives a call the result of a `never_happened`. `partlyDone` says that some of its Steps did take effect. */
 export function appendNeverHappened(

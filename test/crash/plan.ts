@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ModelError, scriptedModel } from 'perdure/testing';
 import { outside } from '../support/outside.js';
 
@@ -33,3 +34,21 @@ export const puppet = scriptedModel(async ({ messages, input, signal }) => {
   }
   return reply;
 });
+
+/** The puppet, streaming dots before its reply until the test releases the input's text. */
+export const drawlingPuppet = {
+  ...puppet,
+  async doStream(options) {
+    const latch = options.prompt.at(-1).content[0].text;
+    const drawl = new TransformStream({
+      async transform(part, controller) {
+        while (part.type === 'text-delta' && !outside.isReleased(latch)) {
+          controller.enqueue({ ...part, delta: '.' });
+          await sleep(50);
+        }
+        controller.enqueue(part);
+      },
+    });
+    return { stream: (await puppet.doStream(options)).stream.pipeThrough(drawl) };
+  },
+};

@@ -1,4 +1,5 @@
 import {
+  bindAgent,
   defineAgent,
   defineConfig,
   definePeer,
@@ -8,7 +9,7 @@ import {
 } from 'perdure';
 import { z } from 'zod';
 import { outside } from '../support/outside.js';
-import { puppet } from './plan.js';
+import { drawlingPuppet, puppet } from './plan.js';
 import { lateTool, tools } from './tools.js';
 
 // JSON that is merged into every agent, so that the same crashes can be run under another agent option.
@@ -44,6 +45,7 @@ export default defineConfig({
   agents: [
     ...team(''),
     ...team('quick-', { profile: 'low-latency' }),
+    bindAgent(agent('drawling'), drawlingPuppet),
     agent('typed', { output: z.object({ ok: z.boolean() }) }),
     agent('frugal', { policy: { maxToolCalls: 1 } }),
     agent('cramped', {

@@ -12,7 +12,9 @@ const WORK = [
   { during: 'a readonly tool', effect: 'look', input: (tag) => doing('look', { tag, hang: true }) },
   { during: 'a Step', effect: 'post', input: (tag) => doing('ship', { tag, hang: true }) },
 ];
-const CASES = Object.entries(PROFILES).flatMap(([profile, agent]) => WORK.map((work) => ({ ...work, profile, agent })));
+const CASES = Object.entries(PROFILES).flatMap(([profile, agent]) =>
+  WORK.map((work) => ({ ...work, profile, agent })),
+);
 
 /** The worker is alone when it takes the work, and its successor is up before the kill. */
 async function measure(cluster, victim, { agent, effect, input }, round) {
@@ -47,7 +49,9 @@ try {
       worker = rounds.at(-1).successor;
     }
     const of = (field) => summary(rounds.map((times) => times[field]));
-    console.log(`${each.profile}, killed during ${each.during}: resumed in ${of('resumed')}; settled in ${of('settled')}`);
+    console.log(
+      `${each.profile}, killed during ${each.during}: resumed in ${of('resumed')}; settled in ${of('settled')}`,
+    );
   }
 } finally {
   await cluster.stop().finally(temporal.stop);

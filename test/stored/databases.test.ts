@@ -36,7 +36,11 @@ test.each(releases())(
       const done = stack.outside.effects().filter((effect) => !effect.startsWith('key '));
       expect(new Set(done)).toEqual(new Set(expected));
       const { db } = stack.backend.store;
-      const since = await db.selectFrom('submissions').selectAll().where('settledAt', '>', openedAt).execute();
+      const since = await db
+        .selectFrom('submissions')
+        .selectAll()
+        .where('settledAt', '>', openedAt)
+        .execute();
       expect(since.filter(({ settlement }) => JSON.parse(settlement).outcome !== 'completed')).toEqual([]);
 
       const old = sceneOn(stack, 'tools');

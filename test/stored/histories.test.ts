@@ -32,7 +32,12 @@ test("this release's histories hold every kind of command, signal and ending", (
     history.events.map(({ eventType }) => eventType),
   );
   const wanted = [
-    ...['ACTIVITY_TASK_CANCEL_REQUESTED', 'TIMER_FIRED', 'CHILD_WORKFLOW_EXECUTION_STARTED', 'MARKER_RECORDED'],
+    ...[
+      'ACTIVITY_TASK_CANCEL_REQUESTED',
+      'TIMER_FIRED',
+      'CHILD_WORKFLOW_EXECUTION_STARTED',
+      'MARKER_RECORDED',
+    ],
     ...['SIGNALED', 'COMPLETED', 'FAILED', 'CANCELED', 'CONTINUED_AS_NEW'].map(
       (end) => `WORKFLOW_EXECUTION_${end}`,
     ),
@@ -49,6 +54,8 @@ test("this release's histories hold every type of workflow", async () => {
 
 test('a history that other code made does not replay', async () => {
   const texts = historiesOf(THIS_RELEASE).map((each) => JSON.stringify(each));
-  const altered = JSON.parse(texts.find((text) => text.includes('"takeTurn"')).replace('"takeTurn"', '"other"'));
+  const altered = JSON.parse(
+    texts.find((text) => text.includes('"takeTurn"')).replace('"takeTurn"', '"other"'),
+  );
   expect(await replayErrors([altered])).toMatchObject([{ name: 'DeterminismViolationError' }]);
 });

@@ -4,6 +4,7 @@ import { hostname, tmpdir } from 'node:os';
 import { dirname } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { historyToJSON } from '@temporalio/common/proto-utils';
+import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { sql } from 'kysely';
 import { ROOT } from '../../scripts/mirror.js';
 import { fetchHistories } from '../../workers/verify/history.js';
@@ -44,23 +45,28 @@ async function record(databaseUrl, saveDatabase, saveHistories?) {
   ]);
   const stack = await startStoredStack({ address: temporal.address, databaseUrl });
   try {
-    for (const { name, begin } of SCENARIOS) {
- console.log(name);
- await begin(sceneOn(stack, name));
-}
-    const outbox = stack.backend.store.db.selectFrom('outbox').select('id').where('kind', 'not in', ['close_request', 'send_webhook']);
-    await eventually(async () => (await outbox.execute()).length === 0, 'nothing in the outbox that is due now');
+    for (const { name, begin } of SCENARIOS) await begin(sceneOn(stack, name));
+    const outbox = stack.backend.store.db
+      .selectFrom('outbox')
+      .select('id')
+      .where('kind', 'not in', ['close_request', 'send_webhook']);
+    await eventually(
+      async () => (await outbox.execute()).length === 0,
+      'nothing in the outbox that is due now',
+    );
     await saveDatabase(stack);
     for (const { name, finish } of SCENARIOS) await finish?.(sceneOn(stack, name));
     await untilQuiet(stack);
-    const running = () =>
-      stack.backend.temporal.client.workflow.count("ExecutionStatus='Running'");
+    const running = () => stack.backend.temporal.client.workflow.count("ExecutionStatus='Running'");
     await eventually(async () => (await running()).count === 0, 'every workflow closes');
     await saveHistories?.(stack);
   } finally {
     await stack.stop().finally(() => temporal.teardown());
   }
 }
+
+// The scenarios make activities fail, and the SDK would warn of each.
+Runtime.install({ logger: new DefaultLogger('ERROR') });
 
 save('scenarios.json', JSON.stringify(SCENARIOS.map(({ name }) => name)));
 

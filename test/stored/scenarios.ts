@@ -46,7 +46,9 @@ const remember = ({ client, tag }: Scene) =>
   client.memory('facts').remember({ source: { id: tag, text: tag }, target: tag });
 
 const failedWebhook = ({ client }: Scene) =>
-  eventually(async () => (await client.webhookDeliveries()).deliveries.find(({ status }) => status === 'failed'));
+  eventually(async () =>
+    (await client.webhookDeliveries()).deliveries.find(({ status }) => status === 'failed'),
+  );
 
 /** Hangs in a tool until `interrupt` has been called with the Receipt. */
 const interrupted = (interrupt, how?) => async (scene: Scene) => {
@@ -71,13 +73,19 @@ export const SCENARIOS: StoredScenario[] = [
   { name: 'continued-as-new', begin: runs((tag) => plan(...Array(9).fill(calls(['look', { tag }])))) },
   { name: 'checkpointed', begin: runs((tag) => `${'Long. '.repeat(40_000)}\n${doing('look', { tag })}`) },
   { name: 'oversized-result', begin: runs((tag) => doing('flood', { tag })) },
-  { name: 'over-budget', begin: runs((tag) => plan(calls(['look', { tag }], ['look', { tag }]), 'Done.'), { agent: 'frugal' }) },
+  {
+    name: 'over-budget',
+    begin: runs((tag) => plan(calls(['look', { tag }], ['look', { tag }]), 'Done.'), { agent: 'frugal' }),
+  },
   { name: 'peer', begin: runs(() => doing('tell', { input: plan('Heard.') })) },
   {
     name: 'low-latency-retry',
     begin: runs((tag) => plan({ failOnce: tag, ...calls(['look', { tag }]) }), QUICK),
   },
-  { name: 'low-latency-child', begin: runs((tag) => doing('child', { input: doing('look', { tag }) }), QUICK) },
+  {
+    name: 'low-latency-child',
+    begin: runs((tag) => doing('child', { input: doing('look', { tag }) }), QUICK),
+  },
   { name: 'low-latency-aborted', begin: interrupted(abort, QUICK) },
   { name: 'aborted', begin: interrupted(abort) },
   { name: 'cancelled', begin: interrupted(({ cluster }, receipt) => cluster.workflow(receipt).cancel()) },
@@ -142,7 +150,8 @@ export const SCENARIOS: StoredScenario[] = [
     name: 'in-an-ordinary-tool',
     begin: reaches('pay_patiently', (tag) => doing('pay_patiently', { tag, hang: true })),
     // The handler is still there while recording. In a stored database, only its intent is.
-    finish: (scene) => (scene.count('pay_patiently') > 0 ? release : answer({ resolution: 'completed' }))(scene),
+    finish: (scene) =>
+      (scene.count('pay_patiently') > 0 ? release : answer({ resolution: 'completed' }))(scene),
   },
   {
     name: 'business-key',
@@ -172,7 +181,7 @@ export const SCENARIOS: StoredScenario[] = [
     name: 'memory',
     begin: ({ client }) => client.memory('facts').write({ id: 'pet', text: 'An axolotl' }),
     async finish({ client }) {
-      assert.deepEqual(await found(client.memory('facts'), 'axolotls'), ['An axolotl']);
+      assert.equal((await found(client.memory('facts'), 'axolotls')).join(), 'An axolotl');
     },
   },
   {
@@ -198,7 +207,8 @@ export const SCENARIOS: StoredScenario[] = [
   },
   {
     name: 'processor',
-    begin: (scene) => runs(() => plan('One.'), { agent: 'frugal' })(scene).then(() => scene.untilEffect('counted-1')),
+    begin: (scene) =>
+      runs(() => plan('One.'), { agent: 'frugal' })(scene).then(() => scene.untilEffect('counted-1')),
     finish: runs(() => plan('Two.'), { agent: 'frugal' }),
     effects: ['counted-1'],
   },
