@@ -16,6 +16,8 @@ export interface CallModelOptions {
   /** The longest wait for the first event of the reply, and for each one after it. */
   stallMs: number;
   onDelta?: (delta: ModelDelta) => void;
+  /** Each chunk in the provider's own format. */
+  onRawChunk?: (chunk: unknown) => void;
 }
 
 /**
@@ -28,6 +30,7 @@ export async function callModel({
   signal,
   stallMs,
   onDelta,
+  onRawChunk,
 }: CallModelOptions): Promise<ModelReply> {
   signal.throwIfAborted();
   const connection = new AbortController();
@@ -50,6 +53,7 @@ export async function callModel({
       signal: connection.signal,
       onPart(part) {
         stall.refresh();
+        if (part.type === 'raw') onRawChunk?.(part.rawValue);
         const delta = reply.add(part);
         if (delta) onDelta?.(delta);
       },

@@ -15,6 +15,7 @@ export interface ChatChoice {
   delta?: ChatDelta | null;
   message?: ChatDelta | null;
   finish_reason?: string | null;
+  logprobs?: Json;
   usage?: ChatUsage | null;
   error?: Json;
 }

@@ -46,6 +46,7 @@ async function* repaired(events: AsyncIterable<unknown>): AsyncGenerator<ChatChu
         {
           delta: { ...delta, role: undefined, reasoning_content: delta.reasoning_content || undefined },
           finish_reason,
+          logprobs: choice.logprobs,
         },
       ],
       usage: withReasoningTokens(chunk.usage ?? choice.usage ?? chunk.x_groq?.usage),

@@ -1,0 +1,36 @@
+import type { LanguageModel } from 'ai';
+import { modelIdOf } from '../../shared/agents/resolve-agent.js';
+import { PerdureError } from '../../shared/errors.js';
+import type { ToolContext } from '../../shared/tools/tool.js';
+import { callModel } from '../models/call-model.js';
+import { inModelSpan } from '../telemetry/spans.js';
+import { attemptOf } from '../tools/attempt-of.js';
+import { meter, requirePrice } from '../tools/meter.js';
+import type { Asker } from './ask.js';
+
+/** As a Run's default `modelStallTimeout`. */
+const STALL_MS = 120_000;
+
+/** A tool's `ctx`, or outside a Run a signal at most. */
+export type DecisionContext = ToolContext | { signal?: AbortSignal };
+
+export const isInRun = (ctx: DecisionContext): ctx is ToolContext => 'callId' in ctx;
+
+/** Model calls on behalf of `ctx`. A Run is charged for each reply, whether or not it can be read. */
+export function callsFor(model: LanguageModel, ctx: DecisionContext): Asker['call'] {
+  const { signal = new AbortController().signal } = ctx;
+  if (!isInRun(ctx)) {
+    // A Step's own context does not lead to its Run, which would go uncharged.
+    if ('idempotencyKey' in ctx)
+      throw new PerdureError('invalid_input', "In a Step, pass the tool's context too: { ...ctx, ...step }");
+    return (options) => callModel({ ...options, model, signal, stallMs: STALL_MS });
+  }
+  requirePrice(ctx, modelIdOf(model));
+  const attempt = attemptOf(ctx);
+  const stallMs = attempt.agent.policy.modelStallTimeout;
+  return async (options) => {
+    const reply = await inModelSpan(attempt, model, () => callModel({ ...options, model, signal, stallMs }));
+    if (reply.usage) await meter(ctx, { model: modelIdOf(model), usage: reply.usage });
+    return reply;
+  };
+}
