@@ -42,7 +42,11 @@ export { scheduleTools } from '../activities/schedules/schedule-tools.js';
 export { subscriptionTools } from '../activities/subscriptions/subscription-tools.js';
 export type { DeliveryView } from '../shared/deliveries/delivery.js';
 export type { ScheduleView } from '../shared/schedules/schedule.js';
-export { defineEventSource, type WebhookVerifier } from '../shared/subscriptions/event-source.js';
+export {
+  defineEventSource,
+  type EventSource,
+  type WebhookVerifier,
+} from '../shared/subscriptions/event-source.js';
 export { hmacWebhook, standardWebhook } from '../shared/subscriptions/signatures.js';
 export type { AcceptedEvent, SubscriptionView } from '../shared/subscriptions/subscription.js';
 
@@ -53,7 +57,7 @@ export type { MemoryDocument, MemoryHit } from '../shared/memory/documents.js';
 export type { MemoryHandle } from '../shared/memory/handle.js';
 export { defineMemory, type Memory } from '../shared/memory/memory.js';
 export type { RememberingView } from '../shared/memory/remembering.js';
-export { defineProcessor, type ProcessorContext } from '../shared/processors/processor.js';
+export { defineProcessor, type Processor, type ProcessorContext } from '../shared/processors/processor.js';
 
 // Tenants and webhooks
 export type { AuthOptions, Identity } from '../shared/access/auth-options.js';

@@ -37,3 +37,5 @@ export const newId = (prefix: string): string =>
   `${prefix}_${Date.now().toString(36)}${randomBytes(8).toString('hex')}`;
 
 export const now = (): string => new Date().toISOString();
+
+export const fromNow = (ms: number): string => new Date(Date.now() + ms).toISOString();

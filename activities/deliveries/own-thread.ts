@@ -11,7 +11,10 @@ export const REPEATABLE = { execution: 'idempotent', retry: { maximumAttempts: 5
 
 /** The Run's principal owns what its agent makes, and is its Delivery Principal. The model chooses neither. */
 export const creatorOf = ({ tenant, principal, idempotencyKey }: ToolContext): Creator => ({
-  ...{ tenant, principal, idempotencyKey, byAgent: true },
+  tenant,
+  principal,
+  idempotencyKey,
+  byAgent: true,
 });
 
 /** Called under the Thread's lock, with the new one counted. */

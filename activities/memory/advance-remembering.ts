@@ -96,14 +96,12 @@ const write = ({ store }: Backend, _memory: ResolvedMemory, row: IntentRow) =>
 
 const STEPS = { queued: propose, proposed: prepare, prepared: write };
 
-/** Takes an intent one step further. It reads where it stands from the store, so it is safe to repeat. */
-export async function advanceRemembering(
+async function takeStep(
   backend: Backend,
-  ref: RememberingRef,
+  row: IntentRow | undefined,
   signal: AbortSignal,
 ): Promise<RememberingStatus> {
   const { store, registry, logger } = backend;
-  const row = await findIntent(store.db, ref);
   if (!row || !NEXT_STEP[row.status]) return row?.status ?? 'suppressed';
   const memory = [...registry.memories.values()].find((each) => definitionOf(each) === row.definition);
   try {
@@ -111,7 +109,7 @@ export async function advanceRemembering(
     return await STEPS[row.status as keyof typeof STEPS](backend, memory, row, signal);
   } catch (error) {
     if (!(error instanceof StepFailure || error instanceof PerdureError)) throw error;
-    logger.warn({ ...ref, error: diagnose(error) }, 'A step of Remembering failed');
+    logger.warn({ tenant: row.tenant, id: row.id, error: diagnose(error) }, 'A step of Remembering failed');
     const [retry, failures] = [memory?.remembering.retry ?? WHILE_UNKNOWN, row.failures + 1];
     const final = error instanceof PerdureError || failures >= retry.maximumAttempts;
     const status = await stepIntent(store, 'remembering_failure', row, async () => ({
@@ -122,4 +120,31 @@ export async function advanceRemembering(
     if (NEXT_STEP[status]) throw new RetryLater('A step of Remembering failed', backoffMs(retry, failures));
     return status;
   }
+}
+
+const lastInLine = new Map<string, Promise<unknown>>();
+
+function inLine<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
+  const done: Promise<Result> = Promise.allSettled([lastInLine.get(key)])
+    .then(work)
+    .finally(() => lastInLine.get(key) === done && lastInLine.delete(key));
+  lastInLine.set(key, done);
+  return done;
+}
+
+/** Takes an intent further. It reads where it stands from the store, so it is safe to repeat. */
+export async function advanceRemembering(
+  backend: Backend,
+  ref: RememberingRef,
+  signal: AbortSignal,
+): Promise<RememberingStatus> {
+  const read = () => findIntent(backend.store.db, ref);
+  const row = await read();
+  let status = await takeStep(backend, row, signal);
+  if (row?.status !== 'prepared' || status !== 'proposed') return status;
+  // Those that lost a conflict go one at a time. Racing again, each round would let only one of them through.
+  return inLine(JSON.stringify([backend.store.id, row.tenant, row.namespace, row.target]), async () => {
+    while (NEXT_STEP[status]) status = await takeStep(backend, await read(), signal);
+    return status;
+  });
 }

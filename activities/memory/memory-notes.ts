@@ -1,8 +1,14 @@
 import { z } from 'zod';
+import { parseInput } from '../../shared/errors.js';
 import { sha256 } from '../../shared/hash.js';
+import { Key } from '../../shared/identity.js';
+import { textOf } from '../../shared/memory/entries.js';
 import type { Memory } from '../../shared/memory/memory.js';
 import { defineTool, type RunContext, type Tool } from '../../shared/tools/tool.js';
 import { defineToolkit, type Toolkit } from '../../shared/tools/toolkit.js';
+import { contentOf, visibleDocuments } from '../../store/memory/document-rows.js';
+import { accessNamed } from '../../store/memory/open-memory.js';
+import { attemptOf } from '../tools/attempt-of.js';
 import { openMemory } from './memory-tools.js';
 
 const MAX_NOTES = 16_000;
@@ -26,16 +32,13 @@ export function memoryNotes(
       'Read your working notes. Do so when you start, and whenever earlier messages have left your view.',
     input: z.object({}),
     execution: 'readonly',
-    run: (_input, ctx) =>
-      openMemory(memory, ctx)
-        .read(document(ctx))
-        .then(
-          ({ revision, text }) => ({ revision, text }),
-          (error: Error & { code?: string }) => {
-            if (error.code !== 'not_found') throw error;
-            return { revision: 0, text: '' };
-          },
-        ),
+    async run(_input, ctx) {
+      const { runtime } = attemptOf(ctx);
+      const row = await visibleDocuments(runtime.store.db, await accessNamed(runtime, memory.name, ctx))
+        .where('id', '=', parseInput(Key, document(ctx), 'document'))
+        .executeTakeFirst();
+      return { revision: row?.revision ?? 0, text: textOf(contentOf(row)) };
+    },
   });
   const write = defineTool({
     name: 'write_notes',

@@ -77,7 +77,9 @@ export function memoryTools(memory: Memory, { write = true }: { write?: boolean 
     async run({ query }, ctx) {
       const { runtime } = attemptOf(ctx);
       const { hits } = await recall(runtime, await accessNamed(runtime, name, ctx), {
-        ...{ query, limit: HITS, signal: ctx.signal },
+        query,
+        limit: HITS,
+        signal: ctx.signal,
         onUsage: (model, tokens) =>
           meter(ctx, {
             model,

@@ -1,21 +1,21 @@
 import { messageOf } from '../../shared/errors.js';
 import { digestOf } from '../../shared/hash.js';
-import type { Principal } from '../../shared/identity.js';
+import { fromNow, now, type Principal } from '../../shared/identity.js';
 import type { Json } from '../../shared/json.js';
 import { backoffMs, RetryPolicy } from '../../shared/policy/retry-policy.js';
 import type { ProcessorContext, ResolvedProcessor } from '../../shared/processors/processor.js';
 import { preview } from '../../shared/text.js';
 import type { Backend } from '../../store/backend.js';
+import type { Database } from '../../store/database/tables.js';
 import { memoryHandle } from '../../store/memory/open-memory.js';
 import {
-  dueIn,
   dueProgress,
   LEASE_MS,
   leaseProgress,
   updateLeased,
   type ProgressRow,
 } from '../../store/processors/progress.js';
-import { getThread, readEvents } from '../../store/threads/thread-log.js';
+import { getThread, readEvents, selectEvents, type ThreadRef } from '../../store/threads/thread-log.js';
 import { diagnose } from '../runs/run-failure.js';
 import { runBounded } from '../tools/run-bounded.js';
 
@@ -49,6 +49,17 @@ async function contextOf(backend: Backend, row: ProgressRow): Promise<Omit<Proce
   };
 }
 
+/** A fork begins with copies, which are processed in the Thread that they were copied from. */
+async function copiedThrough(db: Database, ref: ThreadRef): Promise<number> {
+  const forked = await selectEvents(db, ref)
+    .select('offset')
+    .where('type', '=', 'forked')
+    .orderBy('offset', 'desc')
+    .limit(1)
+    .executeTakeFirst();
+  return forked ? forked.offset - 1 : 0;
+}
+
 /** Prepares the next page unless its output is saved, and applies it. Returns where it ends, if still leased. */
 async function processPage(
   backend: Backend,
@@ -65,7 +76,8 @@ async function processPage(
   };
   let { prepared } = row;
   if (prepared === null) {
-    const range = { after: row.doneOffset, through: row.wantedOffset, limit: EVENTS_PER_PAGE };
+    const after = row.doneOffset || (await copiedThrough(store.db, row));
+    const range = { after, through: row.wantedOffset, limit: EVENTS_PER_PAGE };
     const events = await readEvents(store.db, row, range);
     const through = events.at(-1)?.offset;
     if (through === undefined) return row.wantedOffset;
@@ -89,13 +101,13 @@ async function processThread(
   if (!row) return;
   const lost = new AbortController();
   const renewing = setInterval(() => {
-    updateLeased(store, 'processor_lease', row, { dueAt: dueIn(LEASE_MS) })
+    updateLeased(store, 'processor_lease', row, { dueAt: fromNow(LEASE_MS) })
       .then((held) => held || lost.abort())
       .catch((error: unknown) => lost.abort(error));
   }, LEASE_MS / 4);
   try {
     const doneOffset = await processPage(backend, processor, row, lost.signal);
-    const done = { doneOffset, prepared: null, lease: null, dueAt: dueIn(0), failures: 0, error: null };
+    const done = { doneOffset, prepared: null, lease: null, dueAt: now(), failures: 0, error: null };
     if (doneOffset !== undefined) await updateLeased(store, 'processor_advance', row, done);
   } catch (error) {
     const { tenant, threadId } = row;
@@ -104,7 +116,7 @@ async function processThread(
       'A processor failed',
     );
     const failures = row.failures + 1;
-    const pause = { lease: null, dueAt: dueIn(backoffMs(RETRY, failures)) };
+    const pause = { lease: null, dueAt: fromNow(backoffMs(RETRY, failures)) };
     await updateLeased(store, 'processor_failure', row, {
       ...pause,
       failures,

@@ -77,7 +77,10 @@ export function scheduleTools(options: ScheduleToolOptions = {}): Toolkit {
       throw new ToolError(`Give exactly one of after, at${minInterval ? ', every, cron' : ''}`);
     if (after) timing.at = new Date(Date.now() + parseInput(Milliseconds, after, 'after')).toISOString();
     const body = {
-      ...{ ...timing, agent: ctx.agentId, threadId: ctx.threadId, name: preview(note, 200) },
+      ...timing,
+      agent: ctx.agentId,
+      threadId: ctx.threadId,
+      name: preview(note, 200),
       input: input ? toJson(input(note)) : `A follow-up that you scheduled is due: ${note}`,
     };
     const row = await draftSchedule(attemptOf(ctx).runtime, body, creatorOf(ctx));

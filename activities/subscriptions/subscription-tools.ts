@@ -36,6 +36,7 @@ const Value = z.union([z.string(), z.number(), z.boolean(), z.null()]);
 // A list, since several providers refuse an object with free keys.
 const Conditions = z
   .array(z.object({ path: z.string().describe('Dotted, such as "issue.state"'), anyOf: z.array(Value) }))
+  .refine((all) => new Set(all.map(({ path }) => path)).size === all.length, 'Name each path once')
   .nullish()
   .describe('Conditions that an event must all meet');
 

@@ -12,10 +12,10 @@ import { segment, type Transport } from './transport.js';
 export function subscriptionMethods(call: Transport) {
   const one = (id: string) => `/v1/subscriptions/${segment(id)}`;
   return {
-    eventSources: () => call<{ sources: EventSourceView[] }>('/v1/sources'),
+    eventSources: () => call<{ sources: EventSourceView[] }>('/v1/event-sources'),
     /** It makes up an id if given none, so its own retries never publish twice. */
     publishEvent: (source: string, event: unknown, { id = crypto.randomUUID() }: { id?: string } = {}) =>
-      call<AcceptedEvent>(`/v1/sources/${segment(source)}/events`, { body: { id, event } }),
+      call<AcceptedEvent>(`/v1/event-sources/${segment(source)}/events`, { body: { id, event } }),
     createSubscription: (
       body: SubscriptionBody,
       { idempotencyKey = crypto.randomUUID() }: { idempotencyKey?: string } = {},

@@ -48,7 +48,7 @@ const texts = (values: object) =>
 export const eventSourceRoutes: Route[] = [
   defineRoute({
     method: 'get',
-    path: '/v1/sources',
+    path: '/v1/event-sources',
     summary: 'List the event sources',
     role: 'submitter',
     reply: z.object({ sources: z.array(EventSourceView) }),
@@ -68,7 +68,7 @@ export const eventSourceRoutes: Route[] = [
   }),
   defineRoute({
     method: 'post',
-    path: '/v1/sources/{source}/events',
+    path: '/v1/event-sources/{source}/events',
     summary: "Publish an event in the caller's tenant",
     role: 'operator',
     status: 202,
@@ -80,7 +80,7 @@ export const eventSourceRoutes: Route[] = [
   }),
   defineRoute({
     method: 'post',
-    path: '/v1/sources/{source}/webhook',
+    path: '/v1/event-sources/{source}/webhook',
     summary: 'Take in a signed event',
     role: 'anyone',
     status: 202,

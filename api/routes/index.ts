@@ -14,7 +14,9 @@ import { retentionRoutes } from './retention.js';
 import { webhookRoutes } from './webhooks.js';
 import { scheduleRoutes } from './schedules.js';
 import { subscriptionRoutes } from './subscriptions.js';
+import { eventSourceRoutes } from './event-sources.js';
 import { memoryRoutes } from './memory.js';
+import { processorRoutes } from './processors.js';
 import { mcpRoutes } from './mcp.js';
 
 export const ROUTES: Route[] = [
@@ -33,6 +35,8 @@ export const ROUTES: Route[] = [
   webhookRoutes,
   scheduleRoutes,
   subscriptionRoutes,
+  eventSourceRoutes,
   memoryRoutes,
+  processorRoutes,
   mcpRoutes,
 ].flat();

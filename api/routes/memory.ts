@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { Key, type Caller } from '../../shared/identity.js';
 import { grantedAccess, listedMemory } from '../../shared/memory/access.js';
 import {
-  DocumentId,
   IndexStatus,
   MemoryDocument,
   MemoryReceipt,
@@ -16,10 +15,9 @@ import type { Backend } from '../../store/backend.js';
 import { MAX_MEMORY_PAGE, memoryHandle } from '../../store/memory/open-memory.js';
 import { indexStatus, rebuildIndex } from '../../store/memory/semantic-index.js';
 import { defineRoute, pageSize, type Route } from '../http/route.js';
-import { processorRoutes } from './processors.js';
 
 const ByName = z.object({ name: Key });
-const ById = ByName.extend({ id: DocumentId });
+const ById = ByName.extend({ id: Key });
 
 const opened = (call: Backend & { caller: Caller; params: { name: string } }) =>
   memoryHandle(call, call.params.name, call.caller);
@@ -161,5 +159,4 @@ export const memoryRoutes: Route[] = [
       return indexStatus(store, caller.tenant, memory);
     },
   }),
-  ...processorRoutes,
 ];

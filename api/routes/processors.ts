@@ -6,7 +6,7 @@ import { ProcessorProgress } from '../../shared/processors/processor.js';
 import { quoted } from '../../shared/text.js';
 import { askProcessor, listProgress } from '../../store/processors/progress.js';
 import { getThread } from '../../store/threads/thread-log.js';
-import { defineRoute, pageSize } from '../http/route.js';
+import { defineRoute, pageSize, type Route } from '../http/route.js';
 
 const ByName = z.object({ name: Key });
 
@@ -17,7 +17,7 @@ function listed({ processors }: Registry, name: string) {
   return processor;
 }
 
-export const processorRoutes = [
+export const processorRoutes: Route[] = [
   defineRoute({
     method: 'post',
     path: '/v1/processors/{name}/run',

@@ -14,7 +14,6 @@ import {
 import { subscriptionView } from '../../store/subscriptions/subscription-rows.js';
 import { defineRoute, nextAfter, type Route, type RouteCall } from '../http/route.js';
 import { ById, deliveryRoutes, OriginQuery } from './deliveries.js';
-import { eventSourceRoutes } from './event-sources.js';
 
 const ONE = {
   role: 'submitter',
@@ -99,5 +98,4 @@ export const subscriptionRoutes: Route[] = [
     },
   }),
   ...deliveryRoutes('subscriptions', 'deliveries'),
-  ...eventSourceRoutes,
 ];

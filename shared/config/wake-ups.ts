@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { AuthorizeDelivery } from '../deliveries/delivery.js';
 import { RetryPolicy, type RetryOptions } from '../policy/retry-policy.js';
 import { ResolvedSource, type EventSource } from '../subscriptions/event-source.js';
+import { byName } from './by-name.js';
 import { aFunction } from './checks.js';
 
 export interface WakeUpOptions {
@@ -23,11 +24,7 @@ const Retry = RetryPolicy.extend({
 });
 
 export const WAKE_UP_SHAPE = {
-  eventSources: z
-    .array(ResolvedSource)
-    .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'Two sources have one name')
-    .default([])
-    .transform((all) => new Map(all.map((source) => [source.name, source]))),
+  eventSources: byName(ResolvedSource),
   deliveries: z
     .strictObject({ authorize: aFunction<AuthorizeDelivery>().optional(), retry: Retry.prefault({}) })
     .prefault({}),

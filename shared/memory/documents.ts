@@ -9,9 +9,6 @@ const MAX_METADATA_CHARACTERS = 8192;
 export const MemoryScope = Key.brand<'MemoryScope'>();
 export type MemoryScope = z.output<typeof MemoryScope>;
 
-// URLs drop these two segments, so such a document could never be read back.
-export const DocumentId = Key.refine((id) => id !== '.' && id !== '..', 'Must not be "." or ".."');
-
 /** Who contributed some text. `at` is when it was written, or when its source was. */
 export const Attribution = z.object({
   principalId: z.string(),
@@ -41,7 +38,7 @@ export type MemoryDocument = z.infer<typeof MemoryDocument>;
 
 export const MemoryWrite = z.strictObject({
   /** Default: a new id. */
-  id: DocumentId.optional(),
+  id: Key.optional(),
   text: z.string(),
   /** Default: what the document has. */
   metadata: JsonRecord.refine(

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Key } from '../identity.js';
-import { DocumentId, MemoryScope } from './documents.js';
+import { MemoryScope } from './documents.js';
 
 export const MAX_SOURCE_CHARACTERS = 200_000;
 export const LAST_REVISION = 2 ** 31 - 1;
@@ -26,7 +26,7 @@ export const RememberingIntent = z.strictObject({
     'Expected {threadId, submissionId?} or {id, revision?, text, at?}',
   ),
   /** The id of the document to add to. It is made if need be. */
-  target: DocumentId,
+  target: Key,
   /** For a new target. Default: the caller's first. */
   scope: MemoryScope.optional(),
 });

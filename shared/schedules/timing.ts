@@ -22,7 +22,7 @@ export type TimingBody = z.infer<typeof TimingBody>;
 /** A request that was slow on its way may name a time that has just passed. An earlier one is a mistake. */
 const JUST_PASSED_MS = 5 * 60_000;
 /** The last year that Temporal's calendars take. */
-const LAST_YEAR = 2100;
+export const LAST_YEAR = 2100;
 
 const refuse = (field: string, message: string) => invalidInput([{ field, message }]);
 const cronOf = (cron: string, timezone: string) => new Cron(cron, { timezone, sloppyRanges: true });

@@ -1,9 +1,9 @@
-import { sql } from 'kysely';
 import { hasRole } from '../../shared/access/roles.js';
 import type { Target, TargetBody } from '../../shared/deliveries/delivery.js';
 import { parseInput, PerdureError } from '../../shared/errors.js';
 import { digestOf } from '../../shared/hash.js';
 import { Key, newId, now, type Caller } from '../../shared/identity.js';
+import { lockName } from '../database/lock-name.js';
 import type { Database } from '../database/tables.js';
 import type { Transaction } from '../store.js';
 import { findOrigin, ORIGINS, selectOrigins, targetOf, type OriginRow, type OriginTable } from './origins.js';
@@ -53,12 +53,6 @@ export async function earlierOrigin<Table extends OriginTable>(db: Database, tab
   throw new PerdureError('conflict', `Idempotency-Key: ${message}`, {
     fields: [{ field: 'Idempotency-Key', message }],
   });
-}
-
-/** Serializes work on something that has no row to lock. On SQLite every write is serial already. */
-export async function lockName({ db, store }: Transaction, ...name: string[]): Promise<void> {
-  if (store.engine !== 'sqlite')
-    await sql`select pg_advisory_xact_lock(hashtextextended(${JSON.stringify(name)}, 0))`.execute(db);
 }
 
 export const countOpen = async (

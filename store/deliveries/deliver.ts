@@ -1,20 +1,13 @@
 import { requireControl } from '../../shared/access/roles.js';
 import { messageOf, PerdureError, type ErrorCode } from '../../shared/errors.js';
-import { now } from '../../shared/identity.js';
+import { fromNow } from '../../shared/identity.js';
 import { backoffMs } from '../../shared/policy/retry-policy.js';
 import type { Admission } from '../../shared/submissions/submission.js';
 import { preview } from '../../shared/text.js';
 import type { Backend } from '../backend.js';
 import { admitInto, openThread } from '../submissions/admit.js';
 import { admissionFor, checkPrincipal, reachable } from './check-target.js';
-import {
-  askToDeliver,
-  selectDeliveries,
-  updateDelivery,
-  type DeliveryRow,
-  type Draft,
-} from './deliveries.js';
-import type { OriginRef } from './origins.js';
+import { askToDeliver, updateDelivery, type DeliveryRow, type Draft } from './deliveries.js';
 
 /** What differs between a firing and a Selected Delivery. Both may run the host's code. */
 export interface Preparer<Content> {
@@ -106,7 +99,7 @@ async function recordFailure({ store, registry, logger }: Backend, row: Delivery
   const attempts = row.attempts + 1;
   const final = refusal && !MAY_PASS.includes(refusal.code);
   const status = final ? 'refused' : attempts >= retry.maximumAttempts ? 'parked' : 'pending';
-  const dueAt = new Date(Date.now() + backoffMs(retry, attempts)).toISOString();
+  const dueAt = fromNow(backoffMs(retry, attempts));
   const error = preview(refusal?.message ?? 'It could not be delivered. The log says why', 500);
   await store.write('delivery_failure', async (tx) => {
     const { numUpdatedRows } = await updateDelivery(tx.db, row)
@@ -121,35 +114,18 @@ async function recordFailure({ store, registry, logger }: Backend, row: Delivery
   else if (attempts === 1) logger.warn(fields, 'A delivery failed, and will be retried');
 }
 
-/** The outbox handler that delivers what an origin has due, oldest first. One that fails waits, and the rest go on. */
-export function deliverer<Content>(backend: Backend, preparer: Preparer<Content>) {
-  async function deliver(row: DeliveryRow): Promise<void> {
-    const draft = JSON.parse(row.draft ?? '') as Draft<Content>;
+/** Makes one try at a delivery, and records how it went. */
+export async function deliver(
+  backend: Backend,
+  preparer: Preparer<unknown>,
+  row: DeliveryRow,
+): Promise<void> {
+  try {
+    const draft = JSON.parse(row.draft!) as Draft;
     const admission = await prepare(backend, row, draft, preparer);
     await inTime(Promise.all([authorize(backend, row, draft), preparer.authorize?.(row.tenant, draft)]));
     await admit(backend, row, admission);
+  } catch (error) {
+    if (!(error instanceof Overtaken)) await recordFailure(backend, row, error);
   }
-
-  async function drain(origin: OriginRef): Promise<void> {
-    const pending = selectDeliveries(backend.store.db, origin).selectAll().where('status', '=', 'pending');
-    const next = () => pending.where('dueAt', '<=', now()).orderBy('position').limit(1).executeTakeFirst();
-    for (let row; (row = await next());) {
-      try {
-        await deliver(row);
-      } catch (error) {
-        if (!(error instanceof Overtaken)) await recordFailure(backend, row, error);
-      }
-    }
-  }
-
-  // Handlers for one origin take turns, or a burst would have each of them try every delivery.
-  const turns = new Map<string, Promise<void>>();
-  return (origin: OriginRef): Promise<void> => {
-    const key = JSON.stringify([origin.tenant, origin.id]);
-    const turn = Promise.allSettled([turns.get(key)])
-      .then(() => drain(origin))
-      .finally(() => turns.get(key) === turn && turns.delete(key));
-    turns.set(key, turn);
-    return turn;
-  };
 }

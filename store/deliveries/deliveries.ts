@@ -49,7 +49,12 @@ declare module '../outbox/outbox.js' {
 declare module '../commits.js' {
   interface CommitNames {
     deliveries:
-      'prepare_delivery' | 'admit_delivery' | 'delivery_failure' | 'redrive_delivery' | 'prune_wake_ups';
+      | 'prepare_delivery'
+      | 'admit_delivery'
+      | 'delivery_failure'
+      | 'defer_delivery'
+      | 'redrive_delivery'
+      | 'prune_wake_ups';
   }
 }
 
@@ -60,10 +65,13 @@ export interface Draft<Content = unknown> {
   content: Content;
 }
 
-export const askToDeliver = (tx: Transaction, { kind, tenant, originId }: DeliveryRow, dueAt?: string) =>
-  enqueue(tx, kind === 'schedule' ? 'deliver_firings' : 'deliver_events', { tenant, id: originId }, dueAt);
+export const askToDeliver = (
+  tx: Transaction,
+  { kind, tenant, originId }: Pick<DeliveryRow, 'kind' | 'tenant' | 'originId'>,
+  dueAt?: string,
+) => enqueue(tx, kind === 'schedule' ? 'deliver_firings' : 'deliver_events', { tenant, id: originId }, dueAt);
 
-export interface Owed extends Pick<DeliveryRow, 'kind' | 'position'> {
+interface Owed extends Pick<DeliveryRow, 'kind' | 'position'> {
   origin: OriginRef & { ownerId: string; revision: number; target: JsonText };
   about: Pick<DeliveryView, 'scheduledFor' | 'missedSince' | 'eventId'>;
   content: unknown;
@@ -76,9 +84,21 @@ export async function oweDelivery(tx: Transaction, owed: Owed, sweptAt?: string)
   const threadId = target.threadId ?? newId('thr');
   const draft: Draft = { owner: origin.ownerId, target: { ...target, threadId }, content };
   const row: DeliveryRow = {
-    ...{ tenant: origin.tenant, id: newId('dlv'), kind, originId: origin.id, position, threadId },
-    ...{ revision: origin.revision, status: 'pending', attempts: 0, dueAt: '', createdAt: now() },
-    ...{ submissionId: null, acceptedAt: null, error: null, envelope: null },
+    tenant: origin.tenant,
+    id: newId('dlv'),
+    kind,
+    originId: origin.id,
+    position,
+    threadId,
+    revision: origin.revision,
+    status: 'pending',
+    attempts: 0,
+    dueAt: '',
+    createdAt: now(),
+    submissionId: null,
+    acceptedAt: null,
+    error: null,
+    envelope: null,
     ...about,
     draft: JSON.stringify(draft),
   };
@@ -121,7 +141,13 @@ const SHOWN = [
 function deliveryView(row: Pick<DeliveryRow, (typeof SHOWN)[number]>): DeliveryView {
   const { id, status, revision, threadId, attempts, createdAt, submissionId, acceptedAt } = row;
   return {
-    ...{ id, status, revision, threadId, attempts, createdAt, error: row.error ?? undefined },
+    id,
+    status,
+    revision,
+    threadId,
+    attempts,
+    createdAt,
+    error: row.error ?? undefined,
     scheduledFor: row.scheduledFor ?? undefined,
     missedSince: row.missedSince ?? undefined,
     eventId: row.eventId ?? undefined,

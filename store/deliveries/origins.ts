@@ -59,7 +59,7 @@ export async function getOwned<Table extends OriginTable>(
   throw noSuchOrigin(table, id);
 }
 
-export interface OriginFilter {
+interface OriginFilter {
   owner?: string;
   threadId?: string;
   /** Leaves out those that have ended. */

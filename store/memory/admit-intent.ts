@@ -83,8 +83,19 @@ export async function admitIntent(store: Store, access: MemoryAccess, intent: In
     // A log only grows, so nothing that a Thread said earlier becomes obsolete.
     if ('text' in intent.source && revision > 1) await raiseFence(tx, { ...fence, through: revision - 1 });
     const row: IntentRow = {
-      ...{ ...fence, id, definition, sourceRevision: revision, target, digest, createdAt: now() },
-      ...{ failures: 0, conflicts: 0, unsupported: 0, revision: null, error: null, ...NO_TEXT },
+      ...fence,
+      id,
+      definition,
+      sourceRevision: revision,
+      target,
+      digest,
+      createdAt: now(),
+      failures: 0,
+      conflicts: 0,
+      unsupported: 0,
+      revision: null,
+      error: null,
+      ...NO_TEXT,
       workflowId: newId('remember'),
       step: 0,
       status: suppressed ? 'suppressed' : 'queued',

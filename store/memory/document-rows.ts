@@ -56,6 +56,11 @@ export function checkWritable(row: DocumentRow | undefined, scopes: readonly str
     throw new PerdureError('conflict', `The document ${quoted([row.id])} was withdrawn, which is final`);
 }
 
+export function checkSize(text: string): void {
+  if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES)
+    throw new PerdureError('too_large', `A document holds at most ${MAX_DOCUMENT_BYTES} bytes of text`);
+}
+
 type Revised = Pick<
   DocumentRow,
   'tenant' | 'namespace' | 'id' | 'definition' | 'scope' | 'revision' | 'metadata'
@@ -71,13 +76,14 @@ export async function saveRevision(
   const withdrawn = content === 'withdrawn';
   const kept = withdrawn ? NO_CONTENT : content;
   const text = textOf(kept);
-  if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES)
-    throw new PerdureError('too_large', `A document holds at most ${MAX_DOCUMENT_BYTES} bytes of text`);
+  checkSize(text);
   const changes = {
     revision: previous.revision + 1,
     state: withdrawn ? 'withdrawn' : text.trim() === '' ? 'empty' : 'active',
     updatedAt: now(),
-    ...{ indexProfile: '', indexDueAt: '', indexFailures: 0 },
+    indexProfile: '',
+    indexDueAt: '',
+    indexFailures: 0,
     metadata: withdrawn ? '{}' : previous.metadata,
     content: JSON.stringify(kept),
   } as const;

@@ -20,7 +20,12 @@ export async function indexText(
 ): Promise<void> {
   const { tenant, namespace, id, scope, revision } = document;
   const rows = passagesOf(text).map((passage) => ({
-    ...{ tenant, namespace, documentId: id, revision, startByte: passage.start, endByte: passage.end },
+    tenant,
+    namespace,
+    documentId: id,
+    revision,
+    startByte: passage.start,
+    endByte: passage.end,
     terms: partitioned(document, scope, termsOf(passage.text)).join(' '),
   }));
   if (rows.length > 0) await db.insertInto('memoryPassages').values(rows).execute();

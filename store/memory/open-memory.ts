@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { parseInput } from '../../shared/errors.js';
 import { Key } from '../../shared/identity.js';
 import { accessTo, listedMemory } from '../../shared/memory/access.js';
-import { DocumentId, MemoryWrite, RecallQuery } from '../../shared/memory/documents.js';
+import { MemoryWrite, RecallQuery } from '../../shared/memory/documents.js';
 import type { MemoryHandle } from '../../shared/memory/handle.js';
 import type { MemoryCaller } from '../../shared/memory/memory.js';
 import { RememberingIntent, SourceName } from '../../shared/memory/remembering.js';
@@ -25,7 +25,7 @@ export const accessNamed = async ({ registry }: Backend, name: string, caller: M
 export function memoryHandle(backend: Backend, name: string, caller: MemoryCaller): MemoryHandle {
   const { store } = backend;
   const access = () => accessNamed(backend, name, caller);
-  const documentId = (id: string) => parseInput(DocumentId, id, 'id');
+  const documentId = (id: string) => parseInput(Key, id, 'id');
   return {
     async list(page = {}) {
       const { after = '', limit } = parseInput(Page, page);

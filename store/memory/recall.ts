@@ -40,7 +40,11 @@ async function checked(db: Database, access: MemoryAccess, candidates: Candidate
     if (hits.some((hit) => hit.documentId === documentId && hit.start < end && start < hit.end)) continue;
     const content = contentOf(row);
     hits.push({
-      ...{ documentId, revision, scope: row.scope, start, end },
+      documentId,
+      revision,
+      scope: row.scope,
+      start,
+      end,
       text: Buffer.from(textOf(content)).toString('utf8', start, end),
       by: contributorsTo(content, { start, end }),
       metadata: JSON.parse(row.metadata) as JsonObject,

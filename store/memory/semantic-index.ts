@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { PerdureError } from '../../shared/errors.js';
-import { now } from '../../shared/identity.js';
+import { fromNow, now } from '../../shared/identity.js';
 import type { IndexStatus } from '../../shared/memory/documents.js';
 import { textOf } from '../../shared/memory/entries.js';
 import { definitionOf, type ResolvedMemory, type Semantic } from '../../shared/memory/memory.js';
@@ -18,8 +18,6 @@ const CHARACTERS_PER_ROUND = 100_000;
 const TIMEOUT_MS = 20_000;
 const LEASE_MS = TIMEOUT_MS + 5000;
 const RETRY = RetryPolicy.parse({ maximumInterval: '5m' });
-
-const after = (ms: number) => new Date(Date.now() + ms).toISOString();
 
 function semanticOf({ name, semantic }: ResolvedMemory): Semantic {
   if (!semantic) throw new PerdureError('not_found', `The memory "${name}" has no semantic index`);
@@ -65,7 +63,7 @@ async function claim(store: Store, memory: ResolvedMemory): Promise<DocumentRow[
   await eachRow(store, 'memory_index_claim', round, async (db, row) => {
     const { numUpdatedRows } = await updateRevision(db, row)
       .where('indexDueAt', '=', row.indexDueAt)
-      .set({ indexDueAt: after(LEASE_MS) })
+      .set({ indexDueAt: fromNow(LEASE_MS) })
       .executeTakeFirstOrThrow();
     if (numUpdatedRows > 0) claimed.push(row);
   });
@@ -103,7 +101,7 @@ export async function indexSome(store: Store, memory: ResolvedMemory): Promise<b
         updateRevision(db, row)
           .set({
             indexFailures: row.indexFailures + 1,
-            indexDueAt: after(backoffMs(RETRY, row.indexFailures + 1)),
+            indexDueAt: fromNow(backoffMs(RETRY, row.indexFailures + 1)),
           })
           .execute(),
       );
@@ -125,16 +123,14 @@ export async function indexSome(store: Store, memory: ResolvedMemory): Promise<b
       .where('documentId', '=', documentId)
       .execute();
     const values = row.passages.map((passage) => ({
-      ...{
-        tenant,
-        namespace,
-        documentId,
-        revision,
-        scope,
-        profile,
-        startByte: passage.start,
-        endByte: passage.end,
-      },
+      tenant,
+      namespace,
+      documentId,
+      revision,
+      scope,
+      profile,
+      startByte: passage.start,
+      endByte: passage.end,
       embedding: storedVector(store.engine, vectorOf.get(passage)!),
     }));
     while (values.length > 0) await db.insertInto('memoryVectors').values(values.splice(0, 1000)).execute();

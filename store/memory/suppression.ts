@@ -74,6 +74,7 @@ export async function raiseFence(tx: Transaction, fence: Required<Fence>): Promi
     .where('source', '=', source)
     .where('scope', '=', scope)
     .where('sourceRevision', '<=', through)
+    .where('status', '!=', 'suppressed')
     .execute();
   return cleanUp(tx, fence);
 }

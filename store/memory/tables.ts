@@ -2,6 +2,7 @@ import { sql, type Generated } from 'kysely';
 import type { NamespaceRef } from '../../shared/memory/access.js';
 import type { RememberingRef } from '../../shared/memory/protocol.js';
 import type { RememberingStatus } from '../../shared/memory/remembering.js';
+import { lockName } from '../database/lock-name.js';
 import type { JsonText } from '../database/tables.js';
 import type { Transaction } from '../store.js';
 
@@ -80,14 +81,9 @@ declare module '../outbox/outbox.js' {
   }
 }
 
-/**
- * Every change to a namespace holds this until it commits. A Thread's lock, if needed, is taken first.
- * SQLite has one writer anyway.
- */
-export async function lockNamespace(tx: Transaction, { tenant, namespace }: NamespaceRef): Promise<void> {
-  if (tx.store.engine === 'postgres')
-    await sql`select pg_advisory_xact_lock(hashtextextended(${namespace + tenant}, 0))`.execute(tx.db);
-}
+/** Every change to a namespace holds this until it commits. A Thread's lock, if needed, is taken first. */
+export const lockNamespace = (tx: Transaction, { tenant, namespace }: NamespaceRef) =>
+  lockName(tx, 'memory', tenant, namespace);
 
 /** For `where`. */
 export const inNamespace = ({ tenant, namespace }: NamespaceRef) =>

@@ -6,6 +6,7 @@ import type { MemoryAccess } from '../../shared/memory/access.js';
 import type { Semantic } from '../../shared/memory/memory.js';
 import { clip } from '../../shared/text.js';
 import { sqliteFiles, type Engine } from '../database/connect.js';
+import { lockName } from '../database/lock-name.js';
 import type { Store } from '../store.js';
 import { inNamespace, type Candidate } from './tables.js';
 
@@ -16,7 +17,6 @@ export interface EmbeddingOptions {
 }
 
 const QUERY_TIMEOUT_MS = 10_000;
-const EXTENSION_LOCK = 0x76656374;
 
 const modelName = ({ model }: Semantic) => (typeof model === 'string' ? model : model.modelId);
 
@@ -26,8 +26,12 @@ export const profileOf = (semantic: Semantic): string =>
 
 export async function embedded(semantic: Semantic, values: string[], { signal, onUsage }: EmbeddingOptions) {
   const { embeddings, usage } = await embedMany({
-    ...{ model: semantic.model, providerOptions: semantic.providerOptions, values, abortSignal: signal },
-    ...{ maxRetries: 0, maxParallelCalls: 4 },
+    model: semantic.model,
+    providerOptions: semantic.providerOptions,
+    values,
+    abortSignal: signal,
+    maxRetries: 0,
+    maxParallelCalls: 4,
   });
   if (embeddings.length !== values.length || !embeddings.every((each) => each.some(Boolean)))
     throw new Error('The embedding model did not give a vector for every text');
@@ -46,9 +50,9 @@ const EXTENSIONS = {
   postgres: {
     remedy: 'Install pgvector on the server, and run "create extension vector" in this database',
     load: (store: Store) =>
-      store.write('memory_reindex', async ({ db }) => {
-        await sql`select pg_advisory_xact_lock(${EXTENSION_LOCK})`.execute(db);
-        await sql`create extension if not exists vector`.execute(db);
+      store.write('memory_reindex', async (tx) => {
+        await lockName(tx, 'pgvector');
+        await sql`create extension if not exists vector`.execute(tx.db);
       }),
   },
 };

@@ -9,11 +9,18 @@ import type { ByteRange } from '../../shared/memory/passages.js';
 import { quoted } from '../../shared/text.js';
 import type { Store, Transaction } from '../store.js';
 import { LockedThread } from '../threads/locked-thread.js';
-import { checkWritable, contentOf, findDocument, getDocument, saveRevision } from './document-rows.js';
+import {
+  checkSize,
+  checkWritable,
+  contentOf,
+  findDocument,
+  getDocument,
+  saveRevision,
+} from './document-rows.js';
 import { inNamespace, lockNamespace } from './tables.js';
 
 /** With `range`, the text replaces only that part of the expected revision. */
-export type WriteCommand = z.output<typeof MemoryWrite> & { range?: ByteRange };
+type WriteCommand = z.output<typeof MemoryWrite> & { range?: ByteRange };
 
 function checkRevision(id: string, revision: number, expected: number | 'any'): void {
   if (expected === 'any' || expected === revision) return;
@@ -61,6 +68,7 @@ export async function writeDocument(
   idempotencyKey?: string,
 ): Promise<MemoryReceipt> {
   requireWrite(access);
+  checkSize(command.text);
   return store.write('memory_write', async (tx) => {
     const { tenant, namespace } = access;
     const { threadId } = access.caller;

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { newId, now } from '../../shared/identity.js';
+import { fromNow, newId, now } from '../../shared/identity.js';
 import type { ProcessorProgress, ResolvedProcessor } from '../../shared/processors/processor.js';
 import type { Database, JsonText } from '../database/tables.js';
 import type { Store, Transaction } from '../store.js';
@@ -34,15 +34,13 @@ declare module '../commits.js' {
 
 export const LEASE_MS = 5000;
 
-export const dueIn = (ms: number) => new Date(Date.now() + ms).toISOString();
-
 const KEY = ['tenant', 'threadId', 'processor', 'version'] as const;
 
 const progressOf = (db: Database, { name, version }: ResolvedProcessor) =>
   db.selectFrom('processorProgress').selectAll().where('processor', '=', name).where('version', '=', version);
 
 /** Asks that a processor read a Thread up to an offset. */
-export async function want(
+export async function askToRead(
   { db }: Transaction,
   { name, version }: ResolvedProcessor,
   ref: ThreadRef,
@@ -82,7 +80,7 @@ export async function askProcessor(
         .limit(THREADS_PER_COMMIT)
         .execute();
       for (const { id, lastOffset } of threads)
-        await want(tx, processor, { tenant, threadId: id }, lastOffset);
+        await askToRead(tx, processor, { tenant, threadId: id }, lastOffset);
       return threads;
     });
     count += page.length;
@@ -120,7 +118,7 @@ export const dueProgress = (db: Database, processor: ResolvedProcessor, limit: n
 /** Takes a row that is due, and reads it again, since its last holder may have got further meanwhile. */
 export async function leaseProgress(store: Store, processor: ResolvedProcessor, row: ProgressRow) {
   const lease = newId('lease');
-  if (!(await updateLeased(store, 'processor_lease', row, { lease, dueAt: dueIn(LEASE_MS) })))
+  if (!(await updateLeased(store, 'processor_lease', row, { lease, dueAt: fromNow(LEASE_MS) })))
     return undefined;
   return progressOf(store.db, processor)
     .where('tenant', '=', row.tenant)

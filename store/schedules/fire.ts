@@ -6,7 +6,7 @@ import type { Store } from '../store.js';
 import { askToSync, isoOf, lockSchedule, timingOf, updateSchedule } from './schedule-rows.js';
 
 /** Of each Schedule, and also the most that `missed: "all"` makes up for. Pending and parked ones all stay. */
-export const KEPT_FIRINGS = 100;
+const KEPT_FIRINGS = 100;
 /** How many of a cron's times Temporal is given. They are renewed when half are used. */
 export const ARMED_TIMES = 20;
 /** With `missed: "skip"`, a firing may be this late. */

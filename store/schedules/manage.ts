@@ -37,7 +37,10 @@ export async function draftSchedule({ store, registry }: Backend, body: Schedule
   if (earlier) return earlier;
   const timing = readTiming(body, Date.now());
   const row: ScheduleRow = {
-    ...{ ...origin, missed: body.missed ?? 'latest', firings: 0, depth: 0 },
+    ...origin,
+    missed: body.missed ?? 'latest',
+    firings: 0,
+    depth: 0,
     timing: JSON.stringify(timing),
     nextAt: isoOf(firstTime(timing, Date.now())),
     input: JSON.stringify(body.input),

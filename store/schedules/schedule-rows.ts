@@ -1,8 +1,8 @@
 import type { Json } from '../../shared/json.js';
 import type { Missed, ScheduleStatus, ScheduleView } from '../../shared/schedules/schedule.js';
 import { timesFrom, type Timing } from '../../shared/schedules/timing.js';
+import { lockName } from '../database/lock-name.js';
 import type { JsonText } from '../database/tables.js';
-import { lockName } from '../deliveries/change-origin.js';
 import { findOrigin, originView, type OriginRef, type OriginRow } from '../deliveries/origins.js';
 import { enqueue } from '../outbox/outbox.js';
 import type { Transaction } from '../store.js';

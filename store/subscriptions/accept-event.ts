@@ -13,7 +13,11 @@ import { lockPartition, partitionRef, updatePartition, type SourceEventRow } fro
 type Identity = Pick<SourceEventRow, 'tenant' | 'source' | 'id' | 'digest'>;
 
 const acknowledge = (row: Omit<SourceEventRow, 'payload'>, duplicate: boolean): AcceptedEvent => ({
-  ...{ source: row.source, partition: row.partition, eventId: row.id, acceptedAt: row.acceptedAt, duplicate },
+  source: row.source,
+  partition: row.partition,
+  eventId: row.id,
+  acceptedAt: row.acceptedAt,
+  duplicate,
 });
 
 async function repeatOf(db: Database, { digest, ...key }: Identity): Promise<AcceptedEvent> {

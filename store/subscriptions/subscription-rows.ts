@@ -118,6 +118,8 @@ export const updateSubscription = (
 
 export const subscriptionView = (row: SubscriptionRow): SubscriptionView => ({
   ...originView(row),
-  ...{ status: row.status, source: row.source, partition: row.partition },
+  status: row.status,
+  source: row.source,
+  partition: row.partition,
   ...selectionOf(row),
 });

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { sql } from 'kysely';
 import { createEphemeralRuntime, defineAgent, defineMemory } from 'perdure';
 import { scriptedModel } from 'perdure/testing';
 import { z } from 'zod';
@@ -89,6 +90,9 @@ describe('documents', () => {
       expect(
         JSON.stringify(await stack.backend.store.db.selectFrom(table).selectAll().execute()),
       ).not.toContain('xylograph');
+    if (stack.backend.store.engine !== 'sqlite') return;
+    const { rows } = await sql<any>`select block from memory_search_data`.execute(stack.backend.store.db);
+    expect(Buffer.concat(rows.map(({ block }) => block)).includes('xylograph')).toBe(false);
   });
 
   test('a stale full-text index brings back neither withdrawn nor replaced text', async () => {
@@ -155,6 +159,13 @@ describe('access', () => {
     );
     await expect(staff.write({ text: 'x', scope: 'hr' })).rejects.toMatchObject(refusal('forbidden', '"hr"'));
     expect(await found(member({ team: 't', scopes: ['hr'] }, 'other'), 'salary')).toEqual([]);
+  });
+
+  test('the longest query is answered for a caller with the most scopes', async () => {
+    const scopes = Array.from({ length: 32 }, (_, n) => `s${n}`);
+    const memory = member({ team: 'wide', scopes });
+    await memory.write({ text: 'w63', scope: 's31' });
+    expect(await found(memory, Array.from({ length: 64 }, (_, n) => `w${n}`).join(' '))).toEqual(['w63']);
   });
 
   test('a grant allows writing only if it says so, and a refusal hides the memory', async () => {

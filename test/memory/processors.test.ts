@@ -83,6 +83,18 @@ test("a processor remembers into its Thread's owner's memory, for the agents tha
   ).toEqual([]);
 });
 
+test('a fork is read from where it parts, so the records that it copied are not applied again', async () => {
+  const user = someone(stack);
+  const first = await user.run('learner', 'fact: before');
+  const { threadId, through } = await user.fork(first.threadId);
+  await user.run('learner', 'fact: after', { threadId });
+  await caughtUp(threadId);
+  expect(appliedTo(threadId).flatMap(({ offsets }) => offsets)).toEqual(
+    (await offsetsOf(threadId)).slice(through),
+  );
+  await eventually(async () => (await found(user.memory('facts'), 'after')).length > 0);
+});
+
 test('erasing a Thread removes its progress', async () => {
   await operator.eraseThread('t3');
   expect(await progressOn('t3')).toBeUndefined();

@@ -1,4 +1,4 @@
-// Run with `npx jiti test/memory/recall.bench.ts`. For pgvector, set PERDURE_TEST_POSTGRES_BIN.
+// node scripts/run-source.js test/memory/recall.bench.ts [sizes…]. For pgvector, set PERDURE_TEST_POSTGRES_BIN.
 import { sql } from 'kysely';
 import { defineAgent } from '../../shared/agents/agent.js';
 import { resolveConfig } from '../../shared/config/registry.js';
@@ -8,97 +8,106 @@ import { defineMemory } from '../../shared/memory/memory.js';
 import { saveRevision } from '../../store/memory/document-rows.js';
 import { accessNamed } from '../../store/memory/open-memory.js';
 import { recall } from '../../store/memory/recall.js';
-import { indexSome } from '../../store/memory/semantic-index.js';
+import { profileOf, storedVector } from '../../store/memory/vectors.js';
 import { Store } from '../../store/store.js';
 import { startPostgres } from '../support/postgres.js';
 import { newDatabase } from '../support/stack.js';
 import { hasVectors } from './embeddings.js';
 
-const [SIZES, WORDS, VOCABULARY, DIMENSIONS, NEIGHBOUR] = [[10_000, 100_000], 30, 50_000, 384, 100];
+const SIZES = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [10_000, 100_000];
+const [WORDS, VOCABULARY, DIMENSIONS, NEIGHBOUR, PER_COMMIT] = [30, 50_000, 384, 100, 500];
 
-let seed = 1;
+let seed;
 const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
 /** Zipf's law: the word of rank r has a share near 1/r. */
-const words = (count, fromRank = 1) =>
-  Array.from({ length: count }, () => `w${Math.floor(fromRank * (VOCABULARY / fromRank) ** random())}`).join(
-    ' ',
-  );
+const word = (fromRank) => `w${Math.floor(fromRank * (VOCABULARY / fromRank) ** random())}`;
+const words = (count, fromRank = 1) => Array.from({ length: count }, () => word(fromRank)).join(' ');
+const vector = () => Array.from({ length: DIMENSIONS }, () => Math.floor(random() * 256));
 
 // In the process, so that the figures are the store's alone.
 const model: any = {
-  ...{ specificationVersion: 'v3', provider: 'bench', modelId: 'random', maxEmbeddingsPerCall: 2048 },
-  doEmbed: async ({ values }) => ({
-    embeddings: values.map(() => Array.from({ length: DIMENSIONS }, random)),
-    warnings: [],
-  }),
+  specificationVersion: 'v3',
+  provider: 'bench',
+  modelId: 'random',
+  doEmbed: async ({ values }) => ({ embeddings: values.map(vector), warnings: [] }),
 };
 const registry = resolveConfig({
   agents: [defineAgent({ id: 'a', instructions: 'None.' })],
   memories: [defineMemory({ name: 'm', semantic: { model } })],
 });
 
+/** Vectors are inserted in bulk, as the rows that the indexer would leave. */
 async function add(store, access, from, to) {
-  for (let first = from; first < to; first += 500)
+  const { tenant, namespace } = access;
+  const [scope, profile] = ['default', profileOf(access.memory.semantic)];
+  for (let first = from; first < to; first += PER_COMMIT)
     await store.write('memory_write', async (tx) => {
-      for (let n = first; n < Math.min(first + 500, to); n++)
-        await saveRevision(
-          tx,
-          { ...access, id: `d${n}`, scope: 'default', revision: 0, metadata: '{}' },
-          {
-            entries: [{ text: words(WORDS), by: [{ principalId: 'p', at: now() }] }],
-            dismissed: [],
-          },
-        );
+      const vectors = [];
+      for (let n = first; n < Math.min(first + PER_COMMIT, to); n++) {
+        const [id, text] = [`d${n}`, words(WORDS)];
+        const content = { entries: [{ text, by: [{ principalId: 'p', at: now() }] }], dismissed: [] };
+        await saveRevision(tx, { ...access, id, scope, revision: 0, metadata: '{}' }, content);
+        const passage = { documentId: id, revision: 1, startByte: 0, endByte: text.length };
+        const embedding = storedVector(store.engine, vector());
+        vectors.push({ tenant, namespace, scope, profile, embedding, ...passage });
+      }
+      await tx.db.insertInto('memoryVectors').values(vectors).execute();
     });
 }
 
 async function timed(backend, access, queryOf, count) {
   const times = [];
   for (let n = -2; n < count; n++) {
+    const query = queryOf();
     const started = performance.now();
-    const { semantic } = await recall(backend, access, { query: queryOf(), limit: 8 });
-    if (semantic === 'unavailable') throw new Error('The semantic index was not used');
+    const { semantic, hits } = await recall(backend, access, { query, limit: 8 });
     if (n >= 0) times.push(performance.now() - started);
+    if (semantic === 'unavailable') throw new Error('The semantic index was not used');
+    if (hits.length < 8 && (semantic === 'used' || query.startsWith('w1 ')))
+      throw new Error('Hits are missing');
   }
   times.sort((a, b) => a - b);
   return [0.5, 0.95].map((share) => times[Math.ceil(count * share) - 1].toFixed(1)).join(' / ');
 }
 
-async function measure(url, vectors) {
-  const backend = { store: await Store.open({ url }), registry, logger: SILENT };
-  const { store } = backend;
+const printRow = (...cells) => console.log(`| ${cells.join(' | ')} |`);
+
+async function measure(name, url) {
+  seed = 1;
+  const store = await Store.open({ url });
+  const backend = { store, registry, logger: SILENT };
   const [large, small] = await Promise.all(
     ['large', 'small'].map((id) => accessNamed(backend, 'm', { ...LOCAL_CALLER, principal: { id } })),
   );
-  const textOnly = (access) => ({ ...access, memory: { ...access.memory, semantic: undefined } });
+  const textOnly = { ...large, memory: { ...large.memory, semantic: undefined } };
+  const [rare, common] = [() => words(3, 100), () => `w1 ${words(2, 100)}`];
   await add(store, small, 0, NEIGHBOUR);
   for (const [index, size] of SIZES.entries()) {
     await add(store, large, SIZES[index - 1] ?? 0, size);
-    while (vectors && (await indexSome(store, large.memory)));
     // What autovacuum would do soon after.
     if (store.engine === 'postgres') await sql`vacuum analyze`.execute(store.db);
-    console.log(`${store.engine}, ${size} documents: median / 95th percentile, in ms`, {
-      'full text': await timed(backend, textOnly(large), () => words(3, 100), 100),
-      'full text, with the commonest word': await timed(
-        backend,
-        textOnly(large),
-        () => `w1 ${words(2, 100)}`,
-        20,
-      ),
-      'full text and semantic': vectors && (await timed(backend, large, () => words(3, 100), 20)),
-      'both, in a small namespace beside it':
-        vectors && (await timed(backend, small, () => `w1 ${words(2)}`, 100)),
-    });
+    printRow(
+      name,
+      size.toLocaleString('en'),
+      await timed(backend, textOnly, rare, 100),
+      await timed(backend, textOnly, common, 20),
+      await timed(backend, large, rare, 20),
+      await timed(backend, small, common, 100),
+    );
   }
   await store.close();
 }
 
-const file = await newDatabase('');
-await measure(file.url, true).finally(file.remove);
-const postgres = await startPostgres();
+const [file, postgres] = [await newDatabase(''), await startPostgres()];
 try {
   const url = await postgres.createDatabase();
-  await measure(url, await hasVectors(url));
+  if (!(await hasVectors(url)))
+    throw new Error('Set PERDURE_TEST_POSTGRES_BIN to a PostgreSQL with pgvector');
+  printRow('Store', 'Documents', 'Full text', 'With a common word', 'With meaning', 'A small neighbour');
+  printRow('---', ...Array(5).fill('--:'));
+  await measure('SQLite', file.url);
+  await measure('PostgreSQL', url);
 } finally {
+  file.remove();
   await postgres.stop();
 }

@@ -102,6 +102,18 @@ describe.each(['temporal', 'ephemeral'])('on the %s runtime', (runtime) => {
     expect(extracted.filter((each) => each.includes(runtime))).toHaveLength(8);
   });
 
+  test('conflicts grow no faster than the intents that race for one target', async () => {
+    const [{ memory, queue }, together] = [fresh(), gate()];
+    hooks.extract = () => together.opened;
+    const ids = Array.from({ length: 16 }, (_, n) => `${n}`);
+    const intents = await Promise.all(ids.map((id) => queue({ id, text: `fact: ${id}` })));
+    together.open();
+    let conflicts = 0;
+    for (const intent of intents) conflicts += (await ended(memory, intent)).conflicts;
+    expect((await memory.read('p')).revision).toBe(ids.length);
+    expect(conflicts).toBeLessThan(2 * ids.length);
+  });
+
   test("clean-up spares other sources' entries, shared ones, and a person's corrections", async () => {
     const { memory, remember, text } = fresh();
     await remember({ id: 'one', text: 'fact: only one\nfact: both\nfact: lives in Olso' });

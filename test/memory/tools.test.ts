@@ -18,6 +18,11 @@ const agents = [
   defineAgent({ id: 'a', instructions: 'Help.', tools: [memoryTools(prefs)], citations: true }),
   defineAgent({ id: 'reader', instructions: 'Help.', tools: [memoryTools(prefs, { write: false })] }),
   defineAgent({ id: 'long', instructions: 'Work.', tools: [contextTools, memoryNotes(scratch)] }),
+  defineAgent({
+    id: 'lost',
+    instructions: 'Work.',
+    tools: [memoryNotes(defineMemory({ name: 'unlisted' }))],
+  }),
 ];
 
 let stack;
@@ -79,4 +84,8 @@ test('notes outlast a rollover, and belong to their Thread', async () => {
   expect(JSON.parse((await play(user, [call('read_notes')], 'long')).output)).toContain(
     '{"revision":0,"text":""}',
   );
+});
+
+test('notes in a memory that the config does not list are an error, and not empty', async () => {
+  expect((await play(someone(stack), [call('read_notes')], 'lost')).output).toContain('has none named');
 });

@@ -28,7 +28,7 @@ test('the assistant example: a daily digest follows a remembered preference, and
       const headers = {
         'x-hub-signature-256': `sha256=${createHmac('sha256', 'sesame').update(body).digest('hex')}`,
       };
-      await fetch(`${stack.url}/v1/sources/deploys/webhook`, { method: 'POST', body, headers });
+      await fetch(`${stack.url}/v1/event-sources/deploys/webhook`, { method: 'POST', body, headers });
     }
     const [delivery] = await untilDelivered(client, (await client.subscriptions()).subscriptions[0]);
     expect([delivery.threadId, await outputOf(client, delivery)]).toEqual([

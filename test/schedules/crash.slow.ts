@@ -26,10 +26,10 @@ async function expectOneSubmission(origin, threadId) {
   return output;
 }
 
-test.each(around('create_schedule', 'fire_schedule'))(
+test.each(around('create_schedule', 'fire_schedule', 'prepare_delivery', 'admit_delivery'))(
   'killed %s %s: one Submission for the firing',
   async (phase, commit) => {
-    const threadId = `${phase} ${commit}`;
+    const threadId = `firing ${phase} ${commit}`;
     const crashed = cluster.crashAt({ commit, phase });
     const schedule = await client.createSchedule({ agent: 'echo', input: 'ring', at: soon(), threadId });
     await crashed;
@@ -40,7 +40,6 @@ test.each(around('create_schedule', 'fire_schedule'))(
   },
 );
 
-// From `prepare_delivery` on, a firing takes the same path.
 test.each(around('accept_event', 'route_event', 'prepare_delivery', 'admit_delivery'))(
   'killed %s %s: one Submission for the event, from the envelope that was frozen',
   async (phase, commit) => {

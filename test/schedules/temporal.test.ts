@@ -53,6 +53,11 @@ test('Temporal holds the same times as the API shows, through edits, a pause and
   await eventually(async () => !(await described(schedule)).state.paused);
 });
 
+test("a rare cron reaches Temporal, though its later times are past the end of Temporal's calendar", async () => {
+  const schedule = await create({ cron: '0 9 29 2 *' });
+  await eventually(async () => (await timesInTemporal(schedule))?.[0] === schedule.nextTimes[0]);
+});
+
 test('an `at` that has just passed fires, and leaves nothing in Temporal', async () => {
   const schedule = await create({ at: soon(-1000) });
   await untilDelivered(client, schedule);

@@ -80,6 +80,8 @@ test('an agent subscribes its own Thread to the next matching event, within its 
   expect(made.mode).toBe('once');
   expect(await subscribe({ partition: 'secret' })).toMatch(/may not hear/);
   expect(await subscribe({ where: [{ path: 'okay', anyOf: [true] }] })).toMatch(/no field "okay"/);
+  const both = [true, false].map((ok) => ({ path: 'ok', anyOf: [ok] }));
+  expect(await subscribe({ where: both })).toMatch(/each path once/);
   const other = parsed(await subscribe({ partition: 'app' }));
   expect(await subscribe({ partition: 'cli' })).toMatch(/may have 2 open/);
   expect(await call('ears', 'unsubscribe', { id: other.id })).toBe('Cancelled');

@@ -30,7 +30,7 @@ beforeAll(
 afterAll(() => stack.stop());
 
 async function post(name, body, headers = {}, query = '') {
-  const response = await fetch(`${stack.url}/v1/sources/${name}/webhook${query}`, {
+  const response = await fetch(`${stack.url}/v1/event-sources/${name}/webhook${query}`, {
     method: 'POST',
     body,
     headers,

@@ -17,7 +17,7 @@ export const parameters = ({ ids, offset }) => ({
   'firings/{deliveryId}': ids.firing,
   'subscriptions/{id}': ids.subscription,
   'deliveries/{deliveryId}': ids.delivery,
-  'sources/{source}': 'news',
+  'event-sources/{source}': 'news',
   'agents/{agentId}': 'keeper',
   'chat/{threadId}': ids.threadId,
 });
@@ -44,7 +44,7 @@ export const bodies = ({ ids: { threadId } }) => ({
   'PATCH /v1/schedules/{id}': { name: 'renamed' },
   'POST /v1/subscriptions': { agent: 'keeper', threadId, source: 'news' },
   'PATCH /v1/subscriptions/{id}': { name: 'renamed' },
-  'POST /v1/sources/{source}/events': { id: 'second', event: 'hello' },
+  'POST /v1/event-sources/{source}/events': { id: 'second', event: 'hello' },
 });
 
 /** Tried on each route that has a query parameter of this name. */
@@ -64,4 +64,4 @@ export const ON_ANY_THREAD_ID = [
 ];
 
 /** These take no credentials, and check something else, such as a signature. The walk sends none. */
-export const OPEN_TO_ANYONE = ['POST /v1/sources/{source}/webhook'];
+export const OPEN_TO_ANYONE = ['POST /v1/event-sources/{source}/webhook'];

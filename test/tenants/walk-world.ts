@@ -39,7 +39,7 @@ export async function startWorld() {
   const target = { agent: 'keeper', threadId, name: SECRET };
   const schedule = await asOwner('/schedules', { ...target, input: SECRET, at: new Date(Date.now() + 1000) });
   const subscription = await asOwner('/subscriptions', { ...target, source: 'news' });
-  await asOwner('/sources/news/events', { id: 'first', event: SECRET }, 'operator');
+  await asOwner('/event-sources/news/events', { id: 'first', event: SECRET }, 'operator');
   async function delivered(path, key) {
     const found = await eventually(async () =>
       (await asOwner(`${path}/${key}`))[key].find(({ receipt }) => receipt),

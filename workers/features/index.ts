@@ -7,6 +7,7 @@ import type { Host } from './feature.js';
 import { ledger } from './ledger.js';
 import { live } from './live.js';
 import { memory } from './memory.js';
+import { processors } from './processors.js';
 import { retention } from './retention.js';
 import { schedules } from './schedules.js';
 import { search } from './search.js';
@@ -24,6 +25,7 @@ const FEATURES = [
   schedules,
   subscriptions,
   memory,
+  processors,
   browser,
 ];
 

@@ -1,6 +1,6 @@
 import type { ScheduleActivities } from '../../shared/schedules/protocol.js';
 import { eraseOrigins, pruneOrigins } from '../../store/deliveries/clean-up.js';
-import { deliverer } from '../../store/deliveries/deliver.js';
+import { deliverer } from '../../store/deliveries/deliverer.js';
 import type { OriginRef } from '../../store/deliveries/origins.js';
 import { fireSchedule } from '../../store/schedules/fire.js';
 import { removeSchedule } from '../../store/schedules/manage.js';
@@ -21,7 +21,7 @@ export const schedules: Feature = {
   open(host) {
     host.store.eraseHooks.push(eraseOrigins('schedules', removeSchedule));
     return {
-      deliver_firings: deliverer(host, { input: (_tenant, { content }) => content }),
+      deliver_firings: deliverer(host, 'schedule', { input: (_tenant, { content }) => content }),
       sync_schedule: (ref) => sync(host, ref),
     };
   },

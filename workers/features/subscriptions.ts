@@ -1,5 +1,5 @@
 import { eraseOrigins, pruneOrigins } from '../../store/deliveries/clean-up.js';
-import { deliverer } from '../../store/deliveries/deliver.js';
+import { deliverer } from '../../store/deliveries/deliverer.js';
 import { removeSubscription } from '../../store/subscriptions/manage.js';
 import { eventPreparer } from '../../store/subscriptions/prepare-event.js';
 import { pruneEvents } from '../../store/subscriptions/prune-events.js';
@@ -14,7 +14,7 @@ export const subscriptions: Feature = {
     host.store.eraseHooks.push(eraseOrigins('subscriptions', removeSubscription));
     return {
       route_events: (partition) => routeEvents(host.store, partition),
-      deliver_events: deliverer(host, eventPreparer(host)),
+      deliver_events: deliverer(host, 'subscription', eventPreparer(host)),
     };
   },
 

@@ -7,6 +7,7 @@ import {
   type ScheduleSpec,
 } from '@temporalio/client';
 import { FIRING_WORKFLOW } from '../../shared/schedules/protocol.js';
+import { LAST_YEAR } from '../../shared/schedules/timing.js';
 import { findOrigin, targetOf, type OriginRef } from '../../store/deliveries/origins.js';
 import { ARMED_TIMES } from '../../store/schedules/fire.js';
 import { pauseSchedule } from '../../store/schedules/manage.js';
@@ -14,7 +15,7 @@ import { nextTimes, timingOf, type ScheduleRow } from '../../store/schedules/sch
 import type { Host } from '../features/feature.js';
 import { withDeadline } from '../temporal/dispatch.js';
 
-export type TemporalHost = Required<Host>;
+type TemporalHost = Required<Host>;
 
 /** Deployments may share a namespace. */
 export const temporalScheduleId = ({ store }: Host, { id }: OriginRef): string => `${id}@${store.id}`;
@@ -22,8 +23,12 @@ export const temporalScheduleId = ({ store }: Host, { id }: OriginRef): string =
 function calendarAt(time: number): CalendarSpec {
   const date = new Date(Math.ceil(time / 1000) * 1000);
   return {
-    ...{ year: date.getUTCFullYear(), month: MONTHS[date.getUTCMonth()], dayOfMonth: date.getUTCDate() },
-    ...{ hour: date.getUTCHours(), minute: date.getUTCMinutes(), second: date.getUTCSeconds() },
+    year: date.getUTCFullYear(),
+    month: MONTHS[date.getUTCMonth()],
+    dayOfMonth: date.getUTCDate(),
+    hour: date.getUTCHours(),
+    minute: date.getUTCMinutes(),
+    second: date.getUTCSeconds(),
   };
 }
 
@@ -32,7 +37,8 @@ function specOf(row: ScheduleRow): ScheduleSpec {
   const timing = timingOf(row);
   const times = nextTimes(row, ARMED_TIMES);
   const [first] = times;
-  if (first === undefined || !('everyMs' in timing)) return { calendars: times.map(calendarAt) };
+  if (first === undefined || !('everyMs' in timing))
+    return { calendars: times.filter((time) => time < Date.UTC(LAST_YEAR)).map(calendarAt) };
   return { intervals: [{ every: timing.everyMs, offset: first % timing.everyMs }], startAt: new Date(first) };
 }
 
