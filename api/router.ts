@@ -11,6 +11,7 @@ import { routeServer } from './http/route-server.js';
 import { serveHealth } from './http/serve-health.js';
 import { serveOpenApi } from './openapi/serve-openapi.js';
 import { ROUTES } from './routes/index.js';
+import { onlyPost } from './routes/mcp.js';
 import { metricsHandler } from './telemetry/metrics-handler.js';
 import { observe } from './telemetry/observe.js';
 
@@ -48,6 +49,7 @@ export function createRouter(backend: Backend, options: RouterOptions = {}): Rou
   for (const route of ROUTES)
     router[route.method](route.path.replace(/\{(\w+)\}/g, ':$1'), observe(backend, route), serve(route));
   return router
+    .all('/mcp', onlyPost)
     .use('/v1', notFound)
     .use(serveOpenApi(ROUTES))
     .use(serveConsole())

@@ -16,6 +16,7 @@ import { getSubmission } from '../../store/submissions/ledger.js';
 import { withThread, type Batch, type LockedThread } from '../../store/threads/locked-thread.js';
 import { readThreadState } from '../../store/threads/thread-state.js';
 import type { ActivityScope, Runtime } from '../runtime.js';
+import { carrying } from '../tools/attempt-of.js';
 import { visibleTools } from '../tools/visible-tools.js';
 import { mirrorOf } from './mirror.js';
 import { diagnose, RunFailure, userHook } from './run-failure.js';
@@ -146,6 +147,7 @@ export class Attempt {
   private hookContext(): AttemptContext {
     return {
       ...this.context,
+      ...carrying(this),
       signal: this.runEnded,
       defer: (cleanup) => void this.cleanups.unshift(cleanup),
     };

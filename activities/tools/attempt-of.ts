@@ -1,4 +1,4 @@
-import type { ToolContext } from '../../shared/tools/tool.js';
+import type { RunContext } from '../../shared/tools/tool.js';
 import type { Attempt } from '../runs/attempt.js';
 
 // Registered, because a config may load its own copy of this module.
@@ -8,5 +8,5 @@ const ATTEMPT: unique symbol = Symbol.for('perdure.attempt');
 export const carrying = (attempt: Attempt) => ({ [ATTEMPT]: () => attempt });
 
 /** How a built-in tool reaches its Run. */
-export const attemptOf = (ctx: ToolContext): Attempt =>
-  (ctx as ToolContext & ReturnType<typeof carrying>)[ATTEMPT]();
+export const attemptOf = (ctx: RunContext): Attempt =>
+  (ctx as RunContext & ReturnType<typeof carrying>)[ATTEMPT]();

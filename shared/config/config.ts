@@ -5,7 +5,7 @@ import type { RunContext, ToolContext } from '../tools/tool.js';
 import type { FrontDoorOptions } from './front-door.js';
 import type { WakeUpOptions } from './wake-ups.js';
 import type { MemoryOptions } from './memory.js';
-import type { ToolkitOptions } from './toolkits.js';
+import type { McpOptions } from './mcp.js';
 
 /** Decides one Tool Call. `true` allows it; `false`, or a reason for the model to read, refuses it. */
 export type Authorize = (
@@ -32,7 +32,7 @@ export interface TemporalOptions {
 }
 
 export interface Config<Agents extends AgentEntry = AgentEntry>
-  extends FrontDoorOptions, ToolkitOptions, MemoryOptions, WakeUpOptions {
+  extends FrontDoorOptions, McpOptions, MemoryOptions, WakeUpOptions {
   agents: readonly Agents[];
   /** Default: from `OPENAI_API_KEY`, `OPENAI_BASE_URL` and `PERDURE_MODEL`. */
   model?: LanguageModel;

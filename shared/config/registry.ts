@@ -12,7 +12,7 @@ import type { Authorize, Config, PayloadCodec, Visibility } from './config.js';
 import { FRONT_DOOR_SHAPE } from './front-door.js';
 import { WAKE_UP_SHAPE } from './wake-ups.js';
 import { MEMORY_SHAPE } from './memory.js';
-import { TOOLKIT_SHAPE } from './toolkits.js';
+import { checkServing, MCP_SHAPE } from './mcp.js';
 
 const asMap = <Value>(record: Record<string, Value>) => new Map(Object.entries(record));
 
@@ -29,7 +29,7 @@ const ConfigShape = z.strictObject({
   version: Key.optional(),
   ...FRONT_DOOR_SHAPE,
 
-  ...TOOLKIT_SHAPE,
+  ...MCP_SHAPE,
   ...MEMORY_SHAPE,
   ...WAKE_UP_SHAPE,
   temporal: z
@@ -66,6 +66,7 @@ export function resolveConfig(config: Config): Registry {
   }
   if (problems.length > 0) throw new PerdureError('invalid_config', problems.join('; '));
   const listed = new Set(agents.keys());
+  checkServing(rest.mcp, listed);
   registerTargets(agents, entries);
   const version = rest.version ?? digestOf([...agents.values()].map((agent) => agent.digest)).slice(0, 12);
   return { ...rest, agents, listed, version };

@@ -45,6 +45,8 @@ export const bodies = ({ ids: { threadId } }) => ({
   'POST /v1/subscriptions': { agent: 'keeper', threadId, source: 'news' },
   'PATCH /v1/subscriptions/{id}': { name: 'renamed' },
   'POST /v1/event-sources/{source}/events': { id: 'second', event: 'hello' },
+  // A tool's refusal comes with status 200, so test/mcp/serving.test.ts tries the owner's ids.
+  'POST /mcp': { jsonrpc: '2.0', id: 1, method: 'tools/list' },
 });
 
 /** Tried on each route that has a query parameter of this name. */

@@ -14,7 +14,7 @@ export async function startWorld() {
   const embeddings = await startEmbeddings(() => [1, 0]);
   const semantic = (await hasVectors()) ? { model: embeddings.model('small') } : undefined;
   const stack = await startStack({
-    ...{ model, agents: [keeper], auth: { apiKeys } },
+    ...{ model, agents: [keeper], auth: { apiKeys }, mcp: true },
     webhooks: [{ url: endpoint.url, secret: 'A'.repeat(32), tenant: 'acme', events: ['request.opened'] }],
     memories: [defineMemory({ name: 'notes', semantic, remembering: { extract: () => [] } })],
     eventSources: [

@@ -7,7 +7,7 @@ import { abortIn } from '../../store/submissions/abort.js';
 import { getSubmission, submissionIn } from '../../store/submissions/ledger.js';
 import { failed, settle } from '../../store/submissions/settle.js';
 import { withThread, type LockedThread } from '../../store/threads/locked-thread.js';
-import { featureChores, openFeatures } from '../features/index.js';
+import { featureChores, openFeatures, stopFeatures } from '../features/index.js';
 import { repeat } from '../repeat.js';
 import { DirectRun } from './direct-run.js';
 
@@ -76,6 +76,7 @@ export async function startDirectRuns(runtime: Runtime): Promise<() => Promise<v
       await Promise.all([...live.values()].map(({ done }) => done));
     } while (live.size > 0);
     await stopChores();
+    await stopFeatures(runtime);
     await courier.close();
   };
 }

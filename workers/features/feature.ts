@@ -18,4 +18,6 @@ export interface Feature {
   activities?(runtime: Runtime, inScope: ActivityRunner): object;
   /** What every worker repeats. Any number may do so at once. */
   chores?(host: Host): Chore[];
+  /** Releases what a worker's Runs have kept open, once it has drained. */
+  stop?(runtime: Runtime): Promise<void>;
 }

@@ -6,6 +6,7 @@ import { browser } from './browser.js';
 import type { Host } from './feature.js';
 import { ledger } from './ledger.js';
 import { live } from './live.js';
+import { mcp } from './mcp.js';
 import { memory } from './memory.js';
 import { processors } from './processors.js';
 import { retention } from './retention.js';
@@ -27,6 +28,7 @@ const FEATURES = [
   memory,
   processors,
   browser,
+  mcp,
 ];
 
 const merged = <Part extends object>(parts: (Part | undefined)[]) => Object.assign({}, ...parts) as Part;
@@ -37,3 +39,6 @@ export const featureActivities = (runtime: Runtime, inScope: ActivityRunner): ob
   merged(FEATURES.map((each) => each.activities?.(runtime, inScope)));
 
 export const featureChores = (host: Host): Chore[] => FEATURES.flatMap((each) => each.chores?.(host) ?? []);
+
+export const stopFeatures = (runtime: Runtime): Promise<unknown> =>
+  Promise.all(FEATURES.map(async (each) => each.stop?.(runtime)));

@@ -7,7 +7,7 @@ import { messageOf, PerdureError } from '../../shared/errors.js';
 import type { Logger } from '../../shared/logger.js';
 import { preview } from '../../shared/text.js';
 import type { Deployment } from '../deployment.js';
-import { featureActivities, featureChores } from '../features/index.js';
+import { featureActivities, featureChores, stopFeatures } from '../features/index.js';
 import { repeat } from '../repeat.js';
 import { workflowBundle } from '../workflow-bundle.js';
 import { activityRunner, HEARTBEAT_EVERY_MS } from './activity-runner.js';
@@ -113,6 +113,7 @@ export async function startWorker(
     await stopChores();
     const patience = new Promise((resolve) => setTimeout(resolve, STRAGGLER_GRACE_MS).unref());
     await Promise.race([Promise.all(runtime.stragglers), patience]);
+    await stopFeatures(runtime);
     await connection.close();
   });
   stopped.catch((error: unknown) => logger.error({ error: messageOf(error) }, 'The worker has stopped'));

@@ -1,0 +1,49 @@
+import { messageOf } from '../../shared/errors.js';
+
+/** What became of a request: it never reached the tool, the server said no, or nobody can tell. */
+type Fate = 'unsent' | 'refused' | 'unknown';
+
+/** A request that got no result. The message is safe for anyone; `detail` is the server's or the system's text. */
+export class McpFailure extends Error {
+  override readonly name = 'McpFailure';
+
+  constructor(
+    readonly fate: Fate,
+    message: string,
+    readonly detail = '',
+  ) {
+    super(message);
+  }
+}
+
+// By name, because a config may load its own copy of this module.
+export const isFailure = (error: unknown): error is McpFailure => (Object(error) as Error).name === 'McpFailure';
+
+/** The SDK's own codes for a closed connection and a time-out. A server that passes one on is as unsure. */
+const CLOSED = -32000;
+const TIMED_OUT = -32001;
+const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
+
+function fateOf(error: unknown, hasSession: boolean): [Fate, string] {
+  const { name, code, cause } = Object(error) as { name?: string; code?: unknown; cause?: unknown };
+  if (name === 'McpError') {
+    if (code === CLOSED) return ['unknown', 'its connection closed'];
+    if (code === TIMED_OUT) return ['unknown', 'it did not answer in time'];
+    return ['refused', `it answered with the error ${String(code)}`];
+  }
+  if (typeof code === 'number' && code >= 300) {
+    // The protocol says 404. Servers made from the SDK's examples say 400.
+    if (hasSession && (code === 404 || code === 400)) return ['unsent', `it answered HTTP ${code} to its session`];
+    return [code < 500 ? 'refused' : 'unknown', `it answered HTTP ${code}`];
+  }
+  const system = (Object(cause) as { code?: unknown }).code;
+  if (typeof system !== 'string') return ['unknown', 'its answer could not be read'];
+  return NEVER_CONNECTED.includes(system)
+    ? ['unsent', `it cannot be reached (${system})`]
+    : ['unknown', `its connection failed (${system})`];
+}
+
+/** Sorts what the SDK threw. Only proof makes a request `unsent`. */
+export function failureOf(error: unknown, hasSession: boolean): McpFailure {
+  return isFailure(error) ? error : new McpFailure(...fateOf(error, hasSession), messageOf(error));
+}

@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import { describeFields, fieldErrors } from '../../shared/errors.js';
+import { isTooDeep, MAX_JSON_DEPTH, type Json } from '../../shared/json.js';
+import { ListedTool } from '../../shared/mcp/listed-tool.js';
+import { mapStrings, type Redact } from '../../shared/mcp/redact.js';
+import { McpFailure } from './failure.js';
+import { MAX_MESSAGE_BYTES, tooLarge } from './watched-fetch.js';
+
+const MAX_TOOLS = 5000;
+const MAX_PAGES = 1000;
+
+const Tools = z.object({ tools: z.array(ListedTool) });
+
+const refused = (why: string) => new McpFailure('refused', why);
+
+/** Reads every page of a server's tools. Of two with one name, the later stands. */
+export async function listTools(
+  readPage: (cursor?: string) => Promise<Record<string, unknown>>,
+  redact: Redact,
+): Promise<ReadonlyMap<string, ListedTool>> {
+  const tools = new Map<string, ListedTool>();
+  let cursor: string | undefined;
+  for (let pages = 0, size = 0; pages < MAX_PAGES; pages++) {
+    const page = await readPage(cursor);
+    if (isTooDeep(page)) throw refused(`its list is nested more than ${MAX_JSON_DEPTH} deep`);
+    if ((size += JSON.stringify(page).length) > MAX_MESSAGE_BYTES) throw tooLarge();
+    const parsed = Tools.safeParse(mapStrings(page as Json, redact));
+    if (!parsed.success) throw refused(`its list is not valid: ${describeFields(fieldErrors(parsed.error))}`);
+    for (const tool of parsed.data.tools) tools.set(tool.name, tool);
+    if (tools.size > MAX_TOOLS) throw refused(`it has more than ${MAX_TOOLS} tools`);
+    if (typeof page.nextCursor !== 'string' || page.nextCursor === '') return tools;
+    cursor = page.nextCursor;
+  }
+  throw refused(`its list has more than ${MAX_PAGES} pages`);
+}

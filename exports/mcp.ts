@@ -1,0 +1,2 @@
+export { mcpToolkit } from '../activities/mcp/toolkit.js';
+export type { McpToolkitOptions } from '../shared/mcp/options.js';
