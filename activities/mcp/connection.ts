@@ -11,7 +11,7 @@ import { clip } from '../../shared/text.js';
 import { failureOf, isFailure, McpFailure } from './failure.js';
 import { listTools } from './list-tools.js';
 import { startError, transportTo, type Sdk, type ServerTransport } from './transport.js';
-import { onBrokenAnswer, tooLarge } from './watched-fetch.js';
+import { replyWatcher, tooLarge } from './watched-fetch.js';
 
 export type Listing = ReadonlyMap<string, ListedTool>;
 
@@ -125,15 +125,17 @@ export class Connection {
     // Its own signal: the SDK never removes its listener, and would cancel a request that is long over.
     const own = new AbortController();
     const cancel = () => own.abort(signal.reason);
-    let resumable = false;
-    let breakage: unknown;
-    const broke = (error: unknown) => {
-      if (!resumable || isFailure(error)) own.abort((breakage = error));
+    let [resumable, over] = [false, false];
+    let breakage: McpFailure | undefined;
+    const onEnd = (error?: unknown) => {
+      if (over || (resumable && !isFailure(error))) return;
+      breakage = isFailure(error) ? error : new McpFailure('unknown', 'its reply ended without an answer');
+      own.abort(breakage);
     };
     if (signal.aborted) cancel();
     signal.addEventListener('abort', cancel);
     try {
-      return await onBrokenAnswer.run(broke, () =>
+      return await replyWatcher.run({ onEnd }, () =>
         this.client.request({ method, params }, z.looseObject({}), {
           signal: own.signal,
           timeout: MAX_TIMER_MS,
@@ -144,7 +146,7 @@ export class Connection {
     } catch (error) {
       throw breakage ?? error;
     } finally {
-      resumable = true;
+      over = true;
       signal.removeEventListener('abort', cancel);
     }
   }

@@ -13,7 +13,8 @@ import { poolOf, type Lease } from './pool.js';
 function listingFor(lease: Lease, ctx: AttemptContext): Promise<Listing> {
   const attempt = attemptOf(ctx);
   return poolOf(attempt.runtime).use(lease, (link) =>
-    link.tools(ctx.signal).catch((error: unknown) => {
+    // A signal of its own, as any number of toolkits may be listening to the Attempt's.
+    link.tools(AbortSignal.any([ctx.signal])).catch((error: unknown) => {
       if (!link.known || !isFailure(error)) throw error;
       attempt.warn(`The MCP server "${lease.name}" cannot be listed: ${error.message}`, error.detail);
       return link.known;

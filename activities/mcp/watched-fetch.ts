@@ -6,14 +6,20 @@ export const MAX_MESSAGE_BYTES = 16 * 2 ** 20;
 export const tooLarge = () =>
   new McpFailure('unknown', `its answer is over the limit of ${MAX_MESSAGE_BYTES / 2 ** 20} MiB`);
 
-/** Who is told when the answer to the request under way breaks off. The SDK would wait for its time-out. */
-export const onBrokenAnswer = new AsyncLocalStorage<(error: unknown) => void>();
+/**
+ * Who is told that the reply to the request under way is over, and why if it broke. The SDK does not notice a
+ * stream that ends without an answer, and would wait for the time-out.
+ */
+export const replyWatcher = new AsyncLocalStorage<{ onEnd?: (error?: unknown) => void }>();
 
-/** `fetch`, with a limit on each answer's size. */
+/** `fetch`, with a limit on each reply's size. */
 export async function watchedFetch(url: string | URL, init?: RequestInit): Promise<Response> {
   const response = await fetch(url, init);
-  const broke = onBrokenAnswer.getStore();
   if (!response.body || init?.method !== 'POST') return response;
+  // Only the first reply is the request's own. Others follow in its context, as when the server pings.
+  const watcher = (response.status === 200 && replyWatcher.getStore()) || {};
+  const { onEnd } = watcher;
+  delete watcher.onEnd;
   let bytes = 0;
   const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>({
     transform(chunk, next) {
@@ -21,7 +27,8 @@ export async function watchedFetch(url: string | URL, init?: RequestInit): Promi
       next.enqueue(chunk);
     },
   });
-  // The SDK cancels a body that it does not need, and gives no reason.
-  response.body.pipeTo(writable).catch((error: unknown) => error && broke?.(error));
+  // A tick later, when the SDK has read what did arrive.
+  const ended = (error?: unknown) => onEnd && setImmediate(onEnd, error);
+  response.body.pipeTo(writable).then(ended, ended);
   return new Response(readable, response);
 }

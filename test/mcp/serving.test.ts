@@ -66,10 +66,11 @@ test('a call is a Submission of its caller, continues a Thread, and is repeated 
   expect(await call('desk', { ...again, input: 'other' })).toEqual(refusal('used with another body'));
 });
 
-test('a failed Run is an error, without its private cause', async () => {
+test('a failed Run is an error that gives its failure', async () => {
   const result = await (await connect('owner')).call('desk', { input: 'crash' });
   expect(result).toMatchObject({ isError: true, structuredContent: { outcome: 'failed' } });
-  expect(JSON.stringify(result)).not.toContain('the private cause');
+  const { submissionId, failure } = result.structuredContent;
+  expect(failure).toEqual((await clientsOf(stack.url).owner.settlement(submissionId)).failure);
 });
 
 test('work that waits for a person comes back unsettled, and another client collects it', async () => {

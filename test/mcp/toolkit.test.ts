@@ -115,7 +115,8 @@ describe('what became of a call', () => {
     ['the error -32000', rpc({ error: { code: -32000, message: 'Upstream closed' } }), 'Upstream closed'],
     ['the error -32001', rpc({ error: { code: -32001, message: 'Upstream slow' } }), 'Upstream slow'],
     ['a dropped connection', (response) => response.destroy(), 'its connection failed'],
-    ['a stream that breaks off', (response) => stream(response).write(': wait\n\n', () => response.destroy()), 'gave no result'],
+    ['a stream that breaks off', (response) => stream(response).write(': wait\n\n', () => response.destroy()), 'without an answer'],
+    ['a stream that ends early', (response) => stream(response).end(), 'without an answer'],
     ['an answer over the limit', (response) => stream(response).end(`: ${'x'.repeat(1000)}\n`.repeat(17_000)), '16 MiB'],
   ])('%s is an Unknown Outcome, whatever the hints say, and is not sent again', async (_name, answer, said) => {
     const annotations = { readOnlyHint: true, idempotentHint: true };
@@ -127,6 +128,17 @@ describe('what became of a call', () => {
     expect(sent.calls).toBe(1);
     await client.respond(request.id, { resolution: 'completed', result: 'Paid' });
     expect((await seen(receipt)).results).toEqual(['Paid', 'ran pay']);
+  });
+
+  test('a stream that can be resumed is, and its call is not sent again', async () => {
+    const { run, server } = await start({ pay: {} });
+    const sent = [];
+    server.intercept = ({ method, id }, response, { headers }) => {
+      if (method === 'tools/call') return sent.push(id) && stream(response).end('id: 7\nretry: 1\ndata:\n\n');
+      const answer = JSON.stringify({ jsonrpc: '2.0', id: sent[0], result: text('Paid') });
+      return headers['last-event-id'] === '7' && stream(response).end(`data: ${answer}\n\n`);
+    };
+    expect([(await run(pay)).results, sent.length]).toEqual([['Paid'], 1]);
   });
 
   test('a time-out is an Unknown Outcome, and the server is told to stop', async () => {
@@ -227,6 +239,6 @@ test("each principal's credentials reach the server, and neither the database, t
     return ArrayBuffer.isView(this[key]) ? Buffer.from(this[key] as any).toString() : value;
   });
   const stored = JSON.stringify(await everythingIn(backend.store, 'acme'));
-  for (const kept of [history, stored]) expect(kept).toContain('[redacted]');
+  for (const kept of [history, stored]) expect(kept).toContain('shop_show');
   expect(history + stored + JSON.stringify(logs)).not.toContain('mandrake');
 });
