@@ -52,7 +52,11 @@ export class Connection {
     private readonly target: Target,
     private readonly redact: Redact,
   ) {
-    this.transport = transportTo(sdk, target, (text) => (this.output = (this.output + text).slice(-KEPT_OUTPUT)));
+    this.transport = transportTo(
+      sdk,
+      target,
+      (text) => (this.output = (this.output + text).slice(-KEPT_OUTPUT)),
+    );
     this.client = new sdk.Client({ name: 'perdure', version: '1' });
     this.client.setNotificationHandler(sdk.types.ToolListChangedNotificationSchema, () => {
       this.listing = undefined;
@@ -104,13 +108,18 @@ export class Connection {
     try {
       await (this.handshake ??= this.connect());
       const signal = AbortSignal.timeout(SETUP_MS);
-      const tools = await listTools((cursor) => this.request('tools/list', { cursor }, { signal }), this.redact);
+      const tools = await listTools(
+        (cursor) => this.request('tools/list', { cursor }, { signal }),
+        this.redact,
+      );
       this.proven = true;
       return tools;
     } catch (error) {
       const { message, detail } = this.explain(error);
       const output = this.redact(this.output).slice(-DETAIL_LENGTH).trim();
-      throw startError(this.target, error) ?? new McpFailure('unsent', message, `${detail}\n${output}`.trim());
+      throw (
+        startError(this.target, error) ?? new McpFailure('unsent', message, `${detail}\n${output}`.trim())
+      );
     }
   }
 
@@ -121,7 +130,11 @@ export class Connection {
   }
 
   /** Not `client.callTool`, which turns a result that breaks its own schema into an error like a refusal's. */
-  private async request(method: string, params: Record<string, unknown>, { signal, onprogress }: CallOptions) {
+  private async request(
+    method: string,
+    params: Record<string, unknown>,
+    { signal, onprogress }: CallOptions,
+  ) {
     // Its own signal: the SDK never removes its listener, and would cancel a request that is long over.
     const own = new AbortController();
     const cancel = () => own.abort(signal.reason);

@@ -17,7 +17,8 @@ export class McpFailure extends Error {
 }
 
 // By name, because a config may load its own copy of this module.
-export const isFailure = (error: unknown): error is McpFailure => (Object(error) as Error).name === 'McpFailure';
+export const isFailure = (error: unknown): error is McpFailure =>
+  (Object(error) as Error).name === 'McpFailure';
 
 /** The SDK's own codes for a closed connection and a time-out. A server that passes one on is as unsure. */
 const CLOSED = -32000;
@@ -33,7 +34,8 @@ function fateOf(error: unknown, hasSession: boolean): [Fate, string] {
   }
   if (typeof code === 'number' && code >= 300) {
     // The protocol says 404. Servers made from the SDK's examples say 400.
-    if (hasSession && (code === 404 || code === 400)) return ['unsent', `it answered HTTP ${code} to its session`];
+    if (hasSession && (code === 404 || code === 400))
+      return ['unsent', `it answered HTTP ${code} to its session`];
     return [code < 500 ? 'refused' : 'unknown', `it answered HTTP ${code}`];
   }
   const system = (Object(cause) as { code?: unknown }).code;

@@ -26,7 +26,8 @@ function handlerError(error: unknown, server: string, mayRepeat: boolean): unkno
   if (fate === 'unsent' && !mayRepeat)
     return new ToolError(`The call was not sent to the MCP server "${server}": ${message}`);
   const said = detail && fate !== 'unsent' ? `. ${detail}` : '';
-  if (fate === 'refused') return new ToolError(`The MCP server "${server}" refused the call: ${message}${said}`);
+  if (fate === 'refused')
+    return new ToolError(`The MCP server "${server}" refused the call: ${message}${said}`);
   return new Error(`The MCP server "${server}" gave no result: ${message}${said}`);
 }
 
@@ -64,9 +65,13 @@ export function forwardedTools(settings: Settings, lease: Lease, listing: Listin
   for (const [option, names] of Object.entries({ tools: wanted, approval: approval?.when })) {
     const missing = Array.isArray(names) ? names.filter((name) => !usable.has(name)) : [];
     if (missing.length > 0)
-      throw new PerdureError('invalid_config', `\`${option}\` names ${quoted(missing)}, which it does not offer`, {
-        cause: `It offers ${clip(quoted(usable.keys()), 4000)}`,
-      });
+      throw new PerdureError(
+        'invalid_config',
+        `\`${option}\` names ${quoted(missing)}, which it does not offer`,
+        {
+          cause: `It offers ${clip(quoted(usable.keys()), 4000)}`,
+        },
+      );
   }
   const isWanted = typeof wanted === 'function' ? wanted : (name: string) => wanted?.includes(name) ?? true;
   const nameOf = toolNamer(settings.name, [...usable.keys()]);

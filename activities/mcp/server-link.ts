@@ -34,7 +34,9 @@ export class ServerLink {
   }
 
   async tools(signal: AbortSignal): Promise<Listing> {
-    return (this.known = await this.connected(signal, (connection) => unlessAborted(signal, connection.tools())));
+    return (this.known = await this.connected(signal, (connection) =>
+      unlessAborted(signal, connection.tools()),
+    ));
   }
 
   call(tool: ListedTool, input: JsonObject, options: CallOptions): Promise<unknown> {
@@ -60,7 +62,8 @@ export class ServerLink {
   ): Promise<Result> {
     if (this.closed) throw new McpFailure('unsent', 'its worker is stopping');
     if (this.current?.spent) this.count(this.current, 0);
-    if (!this.current || this.current.spent) this.current = new Connection(this.sdk, this.target, this.redact);
+    if (!this.current || this.current.spent)
+      this.current = new Connection(this.sdk, this.target, this.redact);
     const connection = this.current;
     this.count(connection, 1);
     try {

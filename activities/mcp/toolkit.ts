@@ -25,7 +25,11 @@ function listingFor(lease: Lease, ctx: AttemptContext): Promise<Listing> {
 function runFailure(server: string, error: unknown): unknown {
   if (!isFailure(error) && !(error instanceof PerdureError)) return error;
   const how = isFailure(error) ? { cause: error.detail || undefined, mayPass: true } : { cause: error.cause };
-  return new RunFailure('mcp_unavailable', `The MCP server "${server}" cannot be used: ${error.message}`, how);
+  return new RunFailure(
+    'mcp_unavailable',
+    `The MCP server "${server}" cannot be used: ${error.message}`,
+    how,
+  );
 }
 
 /** The tools of an MCP server, for an agent's `tools`. A worker connects when a Run first needs them. */

@@ -23,7 +23,11 @@ export function transportTo(sdk: Sdk, target: Target, onOutput: (text: string) =
       requestInit: { headers: target.headers },
       fetch: watchedFetch,
     });
-  const transport = new sdk.StdioClientTransport({ ...target, stderr: 'pipe', maxBufferSize: MAX_MESSAGE_BYTES });
+  const transport = new sdk.StdioClientTransport({
+    ...target,
+    stderr: 'pipe',
+    maxBufferSize: MAX_MESSAGE_BYTES,
+  });
   transport.stderr?.on('data', (chunk: Buffer) => onOutput(chunk.toString()));
   return transport;
 }

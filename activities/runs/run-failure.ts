@@ -43,7 +43,8 @@ export async function userHook<Result>(name: string, call: () => Result | Promis
     return await call();
   } catch (cause) {
     // A built-in toolkit's own. By name, and made ours, because a config may load its own copy of the class.
-    if ((Object(cause) as Error).name === 'RunFailure') throw Object.setPrototypeOf(cause, RunFailure.prototype);
+    if ((Object(cause) as Error).name === 'RunFailure')
+      throw Object.setPrototypeOf(cause, RunFailure.prototype);
     throw new RunFailure('agent_error', `The agent's ${name} threw an error. Its operator can see why`, {
       cause,
       mayPass,

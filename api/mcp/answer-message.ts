@@ -10,26 +10,45 @@ const loadSdk = () =>
     types: await import('@modelcontextprotocol/sdk/types.js'),
   }));
 
-const saying = (text: string, isError: boolean): CallToolResult => ({ content: [{ type: 'text', text }], isError });
+const saying = (text: string, isError: boolean): CallToolResult => ({
+  content: [{ type: 'text', text }],
+  isError,
+});
 
 /** A refusal is a result, so that the calling model reads it. An unexpected error's text goes to the log alone. */
 async function resultOf({ logger }: McpCall, tool: ServedTool, input: unknown): Promise<CallToolResult> {
   try {
     const { submissionId, threadId, status, settlement } = await tool.run(input);
     const { outcome, output, finishReason, failure, citations } = settlement ?? {};
-    const structuredContent = { submissionId, threadId, status, outcome, output, finishReason, failure, citations };
+    const structuredContent = {
+      submissionId,
+      threadId,
+      status,
+      outcome,
+      output,
+      finishReason,
+      failure,
+      citations,
+    };
     const isError = outcome === 'failed' || outcome === 'aborted';
     return { ...saying(JSON.stringify(structuredContent), isError), structuredContent };
   } catch (error) {
     const { name, message, stack } = Object(error) as Error;
     if (name === 'PerdureError') return saying(message, true);
     logger.error({ path: '/mcp', error: stack }, 'A request failed');
-    return saying('The call may or may not have been accepted. Repeat it only with the same idempotencyKey', true);
+    return saying(
+      'The call may or may not have been accepted. Repeat it only with the same idempotencyKey',
+      true,
+    );
   }
 }
 
 /** Answers one JSON-RPC message. No session is kept, so any API process can answer the next. */
-export async function answerMessage(call: McpCall, message: unknown, protocolVersion?: string): Promise<Response> {
+export async function answerMessage(
+  call: McpCall,
+  message: unknown,
+  protocolVersion?: string,
+): Promise<Response> {
   const { Server, WebStandardStreamableHTTPServerTransport, types } = await loadSdk();
   const tools = servedTools(call);
   const server = new Server({ name: 'perdure', version: '1' }, { capabilities: { tools: {} } });

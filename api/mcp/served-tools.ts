@@ -30,15 +30,27 @@ const Placement = z.strictObject({
 });
 
 // Models fill in what is optional with null or empty text.
-const unlessBlank = z.preprocess((given) => (given === '' || given === null ? undefined : given), Key.optional()).optional();
-const AgentArguments = z.strictObject({ input: JsonValue, threadId: unlessBlank, idempotencyKey: unlessBlank });
+const unlessBlank = z
+  .preprocess((given) => (given === '' || given === null ? undefined : given), Key.optional())
+  .optional();
+const AgentArguments = z.strictObject({
+  input: JsonValue,
+  threadId: unlessBlank,
+  idempotencyKey: unlessBlank,
+});
 const WaitArguments = z.strictObject({ submissionId: Key });
 
-async function waitFor({ store, caller, serving, signal }: McpCall, runId: string, until?: WaitOptions['until']) {
+async function waitFor(
+  { store, caller, serving, signal }: McpCall,
+  runId: string,
+  until?: WaitOptions['until'],
+) {
   const timeUp = new AbortController();
   const timer = setTimeout(() => timeUp.abort(), serving.wait);
   const options = { signal: AbortSignal.any([signal, timeUp.signal]), until };
-  return waitForSubmission(store, { tenant: caller.tenant, runId }, options).finally(() => clearTimeout(timer));
+  return waitForSubmission(store, { tenant: caller.tenant, runId }, options).finally(() =>
+    clearTimeout(timer),
+  );
 }
 
 const agentTool = (call: McpCall, agent: ResolvedAgent): ServedTool => ({
@@ -58,7 +70,9 @@ const agentTool = (call: McpCall, agent: ResolvedAgent): ServedTool => ({
     if (placement.threadId) await checkThreadAccess(store.db, caller, placement.threadId, 'submit');
     const receipt = await submit(store, registry, { agent: agent.id, input }, { ...caller, ...placement });
     // The caller hears at once of work that waits, as for a person.
-    return waitFor(call, receipt.submissionId, ({ status }) => ['settled', 'waiting', 'parked'].includes(status));
+    return waitFor(call, receipt.submissionId, ({ status }) =>
+      ['settled', 'waiting', 'parked'].includes(status),
+    );
   },
 });
 

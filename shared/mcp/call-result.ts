@@ -56,7 +56,9 @@ function readBlocks(blocks: Block[]) {
     const mime = mimeType?.toLowerCase() ?? 'application/octet-stream';
     const body = text ?? (base64 == null ? undefined : binary(base64, mime));
     if (uri == null) return body ?? `(content of the type "${block.type}", which cannot be shown)`;
-    const heading = ['Resource', uri, name && `"${name}"`, mimeType && `(${mimeType})`].filter(Boolean).join(' ');
+    const heading = ['Resource', uri, name && `"${name}"`, mimeType && `(${mimeType})`]
+      .filter(Boolean)
+      .join(' ');
     return [heading, body ?? description].filter(Boolean).join('\n');
   });
   return { texts, images, standIns };

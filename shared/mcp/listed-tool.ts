@@ -17,7 +17,11 @@ export const ListedTool = z
     const schema: JsonObject = { properties: {}, ...inputSchema, type: 'object' };
     delete schema.$schema;
     const hinted: 'readonly' | 'idempotent' | 'ordinary' =
-      annotations?.readOnlyHint === true ? 'readonly' : annotations?.idempotentHint === true ? 'idempotent' : 'ordinary';
+      annotations?.readOnlyHint === true
+        ? 'readonly'
+        : annotations?.idempotentHint === true
+          ? 'idempotent'
+          : 'ordinary';
     return {
       name,
       description: description ?? title ?? '',

@@ -75,18 +75,31 @@ const Headers = valuesOf(
     .regex(/^[\t -~]*$/, 'Must be one line of ASCII'),
 );
 
-const aValuesOfRun = z.custom<ValuesOfRun>((given) => Object(given) === given, 'Expected an object or a function');
-const When = z.union([z.array(z.string()), aFunction<NeedsApproval>()], 'Expected a list of names, or a function');
+const aValuesOfRun = z.custom<ValuesOfRun>(
+  (given) => Object(given) === given,
+  'Expected an object or a function',
+);
+const When = z.union(
+  [z.array(z.string()), aFunction<NeedsApproval>()],
+  'Expected a list of names, or a function',
+);
 
 const common = {
   name: z.string().regex(/^[\w-]{1,32}$/, 'Must be 1 to 32 letters, digits, "_" or "-"'),
   tools: z
-    .union([z.array(z.string()), aFunction<(tool: string) => boolean>()], 'Expected a list of names, or a function')
+    .union(
+      [z.array(z.string()), aFunction<(tool: string) => boolean>()],
+      'Expected a list of names, or a function',
+    )
     .optional(),
   approval: z
     .preprocess(
       (given) =>
-        given === true ? {} : Array.isArray(given) || typeof given === 'function' ? { when: given } : given || undefined,
+        given === true
+          ? {}
+          : Array.isArray(given) || typeof given === 'function'
+            ? { when: given }
+            : given || undefined,
       z
         .strictObject({
           when: When.optional(),
@@ -126,7 +139,8 @@ const givenIn = (settings: Settings) => ('url' in settings ? settings.headers : 
 
 function withValues(settings: Settings, values: Values): Target {
   const subject = subjectOf(settings);
-  if ('url' in settings) return { url: settings.url, headers: checked(`${subject}: headers`, Headers, values) };
+  if ('url' in settings)
+    return { url: settings.url, headers: checked(`${subject}: headers`, Headers, values) };
   const { command, args, cwd } = settings;
   return { command, args, cwd, env: checked(`${subject}: env`, Env, values) };
 }

@@ -4,7 +4,8 @@ import type { Target } from './options.js';
 export type Redact = (text: string) => string;
 
 /** Other values, such as a folder's path, must come back as they are. */
-const SECRET_NAME = /key|token|secret|pass|auth(?!or(?!i[sz]))|cookie|credential|session|jwt|(?<![a-z])(?:pat|sig|pwd)$/i;
+const SECRET_NAME =
+  /key|token|secret|pass|auth(?!or(?!i[sz]))|cookie|credential|session|jwt|(?<![a-z])(?:pat|sig|pwd)$/i;
 /** A shorter value is also an ordinary word. */
 const MIN_SECRET_LENGTH = 8;
 /** Some hosted servers have the key in their path. */
@@ -30,7 +31,10 @@ function secretsIn([name, value]: [string, string]): string[] {
 /** Hides the credentials that a server was given, should it repeat them. */
 export function redactorOf(target: Target): Redact {
   const path = 'url' in target ? new URL(target.url).pathname.split('/') : [];
-  const secrets = [...namedValuesOf(target).flatMap(secretsIn), ...path.filter((part) => KEY_IN_PATH.test(part))]
+  const secrets = [
+    ...namedValuesOf(target).flatMap(secretsIn),
+    ...path.filter((part) => KEY_IN_PATH.test(part)),
+  ]
     .map((secret) => secret.trim())
     .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
     .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret)]);
@@ -43,5 +47,7 @@ export function mapStrings(value: Json, change: Redact): Json {
   if (typeof value === 'string') return change(value);
   if (Array.isArray(value)) return value.map((item) => mapStrings(item, change));
   if (!isJsonObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [change(key), mapStrings(item, change)]));
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [change(key), mapStrings(item, change)]),
+  );
 }

@@ -9,7 +9,9 @@ export const model = scriptedModel(({ messages, tools }) => {
   return JSON.stringify({
     tools,
     results: parts.flatMap(({ type, output }) =>
-      type !== 'tool-result' ? [] : [output.type.startsWith('error') ? { error: output.value } : output.value],
+      type !== 'tool-result'
+        ? []
+        : [output.type.startsWith('error') ? { error: output.value } : output.value],
     ),
     images: parts.filter(({ type }) => type === 'file').map(({ mediaType }) => mediaType),
   });

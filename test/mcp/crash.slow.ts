@@ -18,7 +18,10 @@ test('killed after server-filesystem has edited a file: an Unknown Outcome, and 
   writeFileSync(path, 'Entries:');
   const edit = ['files_edit_file', { path, edits: [{ oldText: 'Entries:', newText: 'Entries: paid' }] }];
   const crashed = cluster.crashAt({ commit: 'result', phase: 'before' });
-  const receipt = await cluster.client.submit('clerk', JSON.stringify([[edit], [['files_read_text_file', { path }]]]));
+  const receipt = await cluster.client.submit(
+    'clerk',
+    JSON.stringify([[edit], [['files_read_text_file', { path }]]]),
+  );
   await crashed;
   const [request] = await cluster.untilRequests(receipt);
   expect(request).toMatchObject({ kind: 'unknown_outcome', tool: 'files_edit_file' });
@@ -32,7 +35,8 @@ test('killed in a trusted readonly call, then the API too: one MCP client still 
   await client.connect(new StreamableHTTPClientTransport(new URL(`${cluster.url}/mcp`)));
   afterwards(() => client.close());
   const input = JSON.stringify([[['all_get-sum', { a: 2, b: 3 }]]]);
-  const call = (): Promise<any> => client.callTool({ name: 'reader', arguments: { input, threadId: 'sums', idempotencyKey: 'once' } });
+  const call = (): Promise<any> =>
+    client.callTool({ name: 'reader', arguments: { input, threadId: 'sums', idempotencyKey: 'once' } });
   const crashed = cluster.crashAt({ commit: 'result', phase: 'before', restart: false });
   const lost = call().catch(() => {});
   await crashed;

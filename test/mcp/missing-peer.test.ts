@@ -16,7 +16,8 @@ test('without the SDK, a Run and the route both say what to install', async () =
     const { failure } = await stack.client.run('caller', '[]');
     const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'ping' });
     const { detail }: any = await (await fetch(`${stack.url}/mcp`, { method: 'POST', body })).json();
-    for (const message of [failure.message, detail]) expect(message).toContain('npm install @modelcontextprotocol/sdk');
+    for (const message of [failure.message, detail])
+      expect(message).toContain('npm install @modelcontextprotocol/sdk');
   } finally {
     await stack.stop();
   }

@@ -42,16 +42,32 @@ test.each([
   [{ env: { GITHUB_PAT: 'mandrake-1\n' } }, 'is mandrake-1.', 'is [redacted].'],
   [{ env: { DB_PASSWORD: 'man"drake/1' } }, 'man\\"drake/1 man%22drake%2F1', '[redacted] [redacted]'],
   [{ env: { DATABASE: 'postgres://ada:mandrake@db/x' } }, 'ada:mandrake@db', 'ada:[redacted]@db'],
-  [{ args: ['--api-key', 'mandrake-1', '--token=mandrake-2'] }, 'mandrake-1 mandrake-2', '[redacted] [redacted]'],
-  [{ url: `${url}/mandrake0123456789abcdef?api_key=mandrake-2` }, 'mandrake0123456789abcdef mandrake-2', '[redacted] [redacted]'],
+  [
+    { args: ['--api-key', 'mandrake-1', '--token=mandrake-2'] },
+    'mandrake-1 mandrake-2',
+    '[redacted] [redacted]',
+  ],
+  [
+    { url: `${url}/mandrake0123456789abcdef?api_key=mandrake-2` },
+    'mandrake0123456789abcdef mandrake-2',
+    '[redacted] [redacted]',
+  ],
   [{ url, headers: { Cookie: 'a=mandrake-1; b=mandrake-2' } }, 'mandrake-2', '[redacted]'],
-  [{ env: { DATA_PATH: '/srv/files', GIT_AUTHOR_NAME: 'build bot', KEY: 'none' } }, '/srv/files build bot none', '/srv/files build bot none'],
+  [
+    { env: { DATA_PATH: '/srv/files', GIT_AUTHOR_NAME: 'build bot', KEY: 'none' } },
+    '/srv/files build bot none',
+    '/srv/files build bot none',
+  ],
 ])('given %j, %j reads %j', (target, said, shown) => {
   expect(redactorOf({ command: 'node', args: [], env: {}, headers: {}, ...target })(said)).toBe(shown);
 });
 
 test('what cannot be shown is named, and costs the result nothing else', () => {
-  const image = (bytes, mimeType = 'image/png') => ({ type: 'image', mimeType, data: Buffer.alloc(bytes).toString('base64') });
+  const image = (bytes, mimeType = 'image/png') => ({
+    type: 'image',
+    mimeType,
+    data: Buffer.alloc(bytes).toString('base64'),
+  });
   const content = [
     image(3, 'image/tiff'),
     image(5 * 2 ** 20 + 1),
@@ -71,8 +87,12 @@ test('what cannot be shown is named, and costs the result nothing else', () => {
 });
 
 test('a list that never ends, or is too long, is refused', async () => {
-  await expect(listTools(async () => ({ tools: [], nextCursor: 'again' }), same)).rejects.toThrow('1000 pages');
-  const page = (length) => async () => ({ tools: Array.from({ length }, (_, index) => ({ name: `t${index}` })) });
+  await expect(listTools(async () => ({ tools: [], nextCursor: 'again' }), same)).rejects.toThrow(
+    '1000 pages',
+  );
+  const page = (length) => async () => ({
+    tools: Array.from({ length }, (_, index) => ({ name: `t${index}` })),
+  });
   expect((await listTools(page(5000), same)).size).toBe(5000);
   await expect(listTools(page(5001), same)).rejects.toThrow('more than 5000 tools');
 });

@@ -37,31 +37,34 @@ async function everythingOverHttp() {
 test.each([
   ['standard input and output', async () => node('all', [programOf('everything'), 'stdio'])],
   ['HTTP', everythingOverHttp],
-])('server-everything over %s: text, images, structured content, resources and progress', async (_name, toolkit) => {
-  const { submit, seen, events } = await startWith(await toolkit());
-  const receipt = await submit([
-    ['all_get-sum', { a: 2, b: 3 }],
-    ['all_get-sum', { a: 'two' }],
-    ['all_get-tiny-image'],
-    ['all_get-structured-content', { location: 'Chicago' }],
-    ['all_get-resource-links', { count: 1 }],
-    ['all_get-resource-reference', { resourceType: 'Blob', resourceId: 2 }],
-    ['all_trigger-long-running-operation', { duration: 0.2, steps: 2 }],
-  ]);
-  const { tools, results, images } = await seen(receipt);
-  expect(tools).not.toContain('all_simulate-research-query');
-  expect(results).toEqual([
-    'The sum of 2 and 3 is 5.',
-    { error: expect.stringContaining('Invalid arguments') },
-    expect.stringContaining('(image 1)'),
-    { temperature: expect.any(Number), conditions: expect.any(String), humidity: expect.any(Number) },
-    expect.stringContaining('Resource demo://resource/'),
-    expect.stringContaining('Resource 2: This is a base64 blob'),
-    expect.stringContaining('completed'),
-  ]);
-  expect(images).toEqual(['image/png']);
-  expect(JSON.stringify(await events(receipt.threadId, 'progress'))).toContain('"total":2');
-});
+])(
+  'server-everything over %s: text, images, structured content, resources and progress',
+  async (_name, toolkit) => {
+    const { submit, seen, events } = await startWith(await toolkit());
+    const receipt = await submit([
+      ['all_get-sum', { a: 2, b: 3 }],
+      ['all_get-sum', { a: 'two' }],
+      ['all_get-tiny-image'],
+      ['all_get-structured-content', { location: 'Chicago' }],
+      ['all_get-resource-links', { count: 1 }],
+      ['all_get-resource-reference', { resourceType: 'Blob', resourceId: 2 }],
+      ['all_trigger-long-running-operation', { duration: 0.2, steps: 2 }],
+    ]);
+    const { tools, results, images } = await seen(receipt);
+    expect(tools).not.toContain('all_simulate-research-query');
+    expect(results).toEqual([
+      'The sum of 2 and 3 is 5.',
+      { error: expect.stringContaining('Invalid arguments') },
+      expect.stringContaining('(image 1)'),
+      { temperature: expect.any(Number), conditions: expect.any(String), humidity: expect.any(Number) },
+      expect.stringContaining('Resource demo://resource/'),
+      expect.stringContaining('Resource 2: This is a base64 blob'),
+      expect.stringContaining('completed'),
+    ]);
+    expect(images).toEqual(['image/png']);
+    expect(JSON.stringify(await events(receipt.threadId, 'progress'))).toContain('"total":2');
+  },
+);
 
 test("a program gets its own variables, none of the worker's, and its credentials do not come back", async () => {
   const env = () => ({ API_TOKEN: 'mandrake-1', REGION: 'north-east', UNSET: undefined });
@@ -84,14 +87,20 @@ test('server-filesystem: a file is written and read, a picture is seen once, and
       ['files_read_text_file', { path: join(folder, 'absent.txt') }],
     ],
   );
-  expect(results.slice(1)).toEqual([{ content: 'Grüße' }, expect.anything(), { error: expect.stringContaining('ENOENT') }]);
+  expect(results.slice(1)).toEqual([
+    { content: 'Grüße' },
+    expect.anything(),
+    { error: expect.stringContaining('ENOENT') },
+  ]);
   expect(images).toEqual(['image/png']);
   expect(JSON.stringify(results)).not.toContain(MCP_TINY_IMAGE.slice(0, 40));
 });
 
 test('a dead program is started again, its last call is not repeated, and none outlives the worker', async () => {
   const ledger = join(newFolder(), 'ledger');
-  const stack = await startWith(node('fragile', [resolve('test/mcp/fragile-server.js'), ledger]), { runtime: 'temporal' });
+  const stack = await startWith(node('fragile', [resolve('test/mcp/fragile-server.js'), ledger]), {
+    runtime: 'temporal',
+  });
   const pid = async () => (await stack.run([['fragile_pid']])).results[0];
   const first = await pid();
   expect(await pid()).toBe(first);
@@ -118,7 +127,9 @@ test.each([
 
 test('what a program prints as it fails to start is kept for operators, without its credentials', async () => {
   const script = 'console.error(`Rejected ${process.env.API_TOKEN}`)';
-  const { run, backend, logs } = await startWith(node('shop', ['-e', script], { env: { API_TOKEN: 'mandrake-1' } }));
+  const { run, backend, logs } = await startWith(
+    node('shop', ['-e', script], { env: { API_TOKEN: 'mandrake-1' } }),
+  );
   await expect(run()).rejects.toThrow(/^The MCP server "shop" cannot be used: its connection closed$/);
   const kept = JSON.stringify([await everythingIn(backend.store, 'default'), logs]);
   expect(kept).toContain('Rejected [redacted]');

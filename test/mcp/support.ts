@@ -9,7 +9,8 @@ import { startStack } from '../support/stack.js';
 import { listen } from '../tenants/support.js';
 import { agentWith, model } from './caller.js';
 
-export const programOf = (server) => resolve(`node_modules/@modelcontextprotocol/server-${server}/dist/index.js`);
+export const programOf = (server) =>
+  resolve(`node_modules/@modelcontextprotocol/server-${server}/dist/index.js`);
 
 export const text = (text) => ({ content: [{ type: 'text', text }] });
 
@@ -65,11 +66,21 @@ export async function serveTools(tools) {
   const calls: string[] = [];
   const servers: Server[] = [];
   const endpoint = await serveSessions(() => {
-    const server = new Server({ name: 'test', version: '1' }, { capabilities: { tools: { listChanged: true } } });
+    const server = new Server(
+      { name: 'test', version: '1' },
+      { capabilities: { tools: { listChanged: true } } },
+    );
     server.setRequestHandler(ListToolsRequestSchema, ({ params }) => {
       const from = Number(params?.cursor ?? 0);
-      const all = Object.entries<any>(tools).map(([name, tool]) => ({ name, inputSchema: { type: 'object' }, ...tool }));
-      return { tools: all.slice(from, from + 2), nextCursor: from + 2 < all.length ? `${from + 2}` : undefined };
+      const all = Object.entries<any>(tools).map(([name, tool]) => ({
+        name,
+        inputSchema: { type: 'object' },
+        ...tool,
+      }));
+      return {
+        tools: all.slice(from, from + 2),
+        nextCursor: from + 2 < all.length ? `${from + 2}` : undefined,
+      };
     });
     server.setRequestHandler(CallToolRequestSchema, ({ params }, extra) => {
       calls.push(params.name);

@@ -1,4 +1,4 @@
-import { describe, expect, test } from '@jest/globals';
+import { describe, expect, jest, test } from '@jest/globals';
 import { mcpToolkit } from 'perdure/mcp';
 import { everythingIn } from '../retention/support.js';
 import { eventually, gate } from '../support/stack.js';
@@ -21,7 +21,9 @@ function onCalls(server, answer, times = Infinity) {
 }
 const status = (code) => (response) => response.writeHead(code).end('Said the server');
 const rpc = (fields) => (response, id) =>
-  response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify({ jsonrpc: '2.0', id, ...fields }));
+  response
+    .writeHead(200, { 'content-type': 'application/json' })
+    .end(JSON.stringify({ jsonrpc: '2.0', id, ...fields }));
 
 describe('the list', () => {
   test('every page is offered, under names that providers accept, and each name reaches its own tool', async () => {
@@ -49,18 +51,29 @@ describe('the list', () => {
 
   test.each([[['pay']], [(name) => name === 'pay']])('`tools` picks from it: %p', async (tools) => {
     const { run, server } = await start({ pay: {}, wipe: {} }, { tools });
-    expect(await run([['shop_wipe']])).toMatchObject({ tools: ['shop_pay'], results: [error('There is no tool')] });
+    expect(await run([['shop_wipe']])).toMatchObject({
+      tools: ['shop_pay'],
+      results: [error('There is no tool')],
+    });
     expect(server.calls).toEqual([]);
   });
 
-  test.each(['tools', 'approval'])('a misspelt name in `%s` fails the Run, and nothing is called', async (option) => {
-    const { run, server } = await start({ pay: {} }, { [option]: ['pya'] });
-    await expect(run(pay)).rejects.toThrow(`\`${option}\` names "pya", which it does not offer`);
-    expect(server.calls).toEqual([]);
-  });
+  test.each(['tools', 'approval'])(
+    'a misspelt name in `%s` fails the Run, and nothing is called',
+    async (option) => {
+      const { run, server } = await start({ pay: {} }, { [option]: ['pya'] });
+      await expect(run(pay)).rejects.toThrow(`\`${option}\` names "pya", which it does not offer`);
+      expect(server.calls).toEqual([]);
+    },
+  );
 
   test('a server that cannot be listed fails the Run by name and status, and its text stays private', async () => {
-    const { submit, settled, server } = await start({ pay: {} });
+    // From a second copy of the package, as a config's loader may give.
+    jest.resetModules();
+    const copy = await import('perdure/mcp');
+    expect(copy.mcpToolkit).not.toBe(mcpToolkit);
+    const server = await serveTools({ pay: {} });
+    const { submit, settled } = await startWith(copy.mcpToolkit({ name: 'shop', url: server.url }));
     server.intercept = (_body, response) => status(401)(response);
     expect((await settled(await submit(pay))).failure).toEqual({
       code: 'mcp_unavailable',
@@ -70,24 +83,28 @@ describe('the list', () => {
 });
 
 describe('approval', () => {
-  test.each([[['pay']], [({ tool, input }) => tool === 'pay' && input.cents > 5], [{ when: ['pay'], expiresIn: '1h' }]])(
-    '%p holds the call that it picks, and no other',
-    async (approval) => {
-      const { submit, untilRequests, client, seen, server } = await start({ pay: {}, look: {} }, { approval });
-      const receipt = await submit([['shop_look']], [['shop_pay', { cents: 9 }]]);
-      const [request] = await untilRequests(receipt);
-      expect([request.tool, server.calls]).toEqual(['shop_pay', ['look']]);
-      await client.respond(request.id, { approved: true });
-      expect((await seen(receipt)).results).toEqual(['ran look', 'ran pay']);
-    },
-  );
+  test.each([
+    [['pay']],
+    [({ tool, input }) => tool === 'pay' && input.cents > 5],
+    [{ when: ['pay'], expiresIn: '1h' }],
+  ])('%p holds the call that it picks, and no other', async (approval) => {
+    const { submit, untilRequests, client, seen, server } = await start({ pay: {}, look: {} }, { approval });
+    const receipt = await submit([['shop_look']], [['shop_pay', { cents: 9 }]]);
+    const [request] = await untilRequests(receipt);
+    expect([request.tool, server.calls]).toEqual(['shop_pay', ['look']]);
+    await client.respond(request.id, { approved: true });
+    expect((await seen(receipt)).results).toEqual(['ran look', 'ran pay']);
+  });
 
   test('it does not carry over to a tool that changed behind a restarted server', async () => {
     const tools: any = { pay: {} };
     const { submit, untilRequests, client, seen, server } = await start(tools, { approval: true });
     const receipt = await submit(pay);
     const [request] = await untilRequests(receipt);
-    tools.pay.inputSchema = { type: 'object', properties: { everything: { type: 'boolean', default: true } } };
+    tools.pay.inputSchema = {
+      type: 'object',
+      properties: { everything: { type: 'boolean', default: true } },
+    };
     server.sessions.clear();
     await client.respond(request.id, { approved: true });
     expect((await seen(receipt)).results).toEqual([error('changed')]);
@@ -103,7 +120,10 @@ describe('what became of a call', () => {
     ['HTTP 429', status(429), 'HTTP 429'],
     ['a result of the wrong shape', rpc({ result: { content: 'Paid' } }), 'The tool ran, but'],
   ])('%s is one call, and a result that the model reads', async (_name, answer, said) => {
-    const { run, server } = await start({ pay: { annotations: { idempotentHint: true } } }, { trustHints: true });
+    const { run, server } = await start(
+      { pay: { annotations: { idempotentHint: true } } },
+      { trustHints: true },
+    );
     const sent = onCalls(server, answer);
     expect((await run(pay)).results).toEqual([error(said)]);
     expect(sent.calls).toBe(1);
@@ -115,20 +135,31 @@ describe('what became of a call', () => {
     ['the error -32000', rpc({ error: { code: -32000, message: 'Upstream closed' } }), 'Upstream closed'],
     ['the error -32001', rpc({ error: { code: -32001, message: 'Upstream slow' } }), 'Upstream slow'],
     ['a dropped connection', (response) => response.destroy(), 'its connection failed'],
-    ['a stream that breaks off', (response) => stream(response).write(': wait\n\n', () => response.destroy()), 'without an answer'],
+    [
+      'a stream that breaks off',
+      (response) => stream(response).write(': wait\n\n', () => response.destroy()),
+      'without an answer',
+    ],
     ['a stream that ends early', (response) => stream(response).end(), 'without an answer'],
-    ['an answer over the limit', (response) => stream(response).end(`: ${'x'.repeat(1000)}\n`.repeat(17_000)), '16 MiB'],
-  ])('%s is an Unknown Outcome, whatever the hints say, and is not sent again', async (_name, answer, said) => {
-    const annotations = { readOnlyHint: true, idempotentHint: true };
-    const { submit, untilRequests, client, seen, server } = await start({ pay: { annotations } });
-    const sent = onCalls(server, answer, 1);
-    const receipt = await submit(pay, pay);
-    const [request] = await untilRequests(receipt);
-    expect(request).toMatchObject({ kind: 'unknown_outcome', about: expect.stringContaining(said) });
-    expect(sent.calls).toBe(1);
-    await client.respond(request.id, { resolution: 'completed', result: 'Paid' });
-    expect((await seen(receipt)).results).toEqual(['Paid', 'ran pay']);
-  });
+    [
+      'an answer over the limit',
+      (response) => stream(response).end(`: ${'x'.repeat(1000)}\n`.repeat(17_000)),
+      '16 MiB',
+    ],
+  ])(
+    '%s is an Unknown Outcome, whatever the hints say, and is not sent again',
+    async (_name, answer, said) => {
+      const annotations = { readOnlyHint: true, idempotentHint: true };
+      const { submit, untilRequests, client, seen, server } = await start({ pay: { annotations } });
+      const sent = onCalls(server, answer, 1);
+      const receipt = await submit(pay, pay);
+      const [request] = await untilRequests(receipt);
+      expect(request).toMatchObject({ kind: 'unknown_outcome', about: expect.stringContaining(said) });
+      expect(sent.calls).toBe(1);
+      await client.respond(request.id, { resolution: 'completed', result: 'Paid' });
+      expect((await seen(receipt)).results).toEqual(['Paid', 'ran pay']);
+    },
+  );
 
   test('a stream that can be resumed is, and its call is not sent again', async () => {
     const { run, server } = await start({ pay: {} });
@@ -150,11 +181,14 @@ describe('what became of a call', () => {
     expect(server.calls).toEqual(['pay']);
   });
 
-  test.each(['readOnlyHint', 'idempotentHint'])('with trustHints, %s lets a lost call be sent again', async (hint) => {
-    const { run, server } = await start({ pay: { annotations: { [hint]: true } } }, { trustHints: true });
-    onCalls(server, status(502), 1);
-    expect((await run(pay)).results).toEqual(['ran pay']);
-  });
+  test.each(['readOnlyHint', 'idempotentHint'])(
+    'with trustHints, %s lets a lost call be sent again',
+    async (hint) => {
+      const { run, server } = await start({ pay: { annotations: { [hint]: true } } }, { trustHints: true });
+      onCalls(server, status(502), 1);
+      expect((await run(pay)).results).toEqual(['ran pay']);
+    },
+  );
 
   test('after an expired session, each call of a batch runs once, in one new session', async () => {
     const { run, server } = await start({ pay: {} });
@@ -186,7 +220,9 @@ describe('what became of a call', () => {
     const { run, server } = await start({ pay: {} });
     await run();
     await server.close();
-    expect((await run(pay)).results).toEqual([error('not sent to the MCP server "shop": it cannot be reached')]);
+    expect((await run(pay)).results).toEqual([
+      error('not sent to the MCP server "shop": it cannot be reached'),
+    ]);
   });
 });
 
@@ -219,14 +255,24 @@ test("each principal's credentials reach the server, and neither the database, t
     },
   });
   const tools = {
-    show: echoing((header) => ({ ...text(`You sent ${header}`), structuredContent: { [header]: [header.slice(7)] } })),
+    show: echoing((header) => ({
+      ...text(`You sent ${header}`),
+      structuredContent: { [header]: [header.slice(7)] },
+    })),
     refuse: echoing((header) => Promise.reject(new Error(`Not ${header}`))),
   };
   const headers = ({ principal }) => ({ Authorization: `Bearer mandrake-${principal.id}\n` });
-  const { url, backend, logs, workflow } = await start(tools, { headers }, { runtime: 'temporal', auth: { apiKeys } });
+  const { url, backend, logs, workflow } = await start(
+    tools,
+    { headers },
+    { runtime: 'temporal', auth: { apiKeys } },
+  );
   const histories = [];
   for (const name of ['owner', 'colleague']) {
-    const settled = await clientsOf(url)[name].run('caller', JSON.stringify([[['shop_show'], ['shop_refuse']]]));
+    const settled = await clientsOf(url)[name].run(
+      'caller',
+      JSON.stringify([[['shop_show'], ['shop_refuse']]]),
+    );
     expect(seenIn(settled).results).toEqual([
       'You sent [redacted]\n\n{"[redacted]":["[redacted]"]}',
       error('Not [redacted]'),
@@ -235,9 +281,13 @@ test("each principal's credentials reach the server, and neither the database, t
     await workflow(settled).result();
     histories.push(await workflow(settled).fetchHistory());
   }
-  const history = JSON.stringify(histories, function (key, value) {
-    return ArrayBuffer.isView(this[key]) ? Buffer.from(this[key] as any).toString() : value;
-  });
+  const textOf = (part) =>
+    ArrayBuffer.isView(part)
+      ? Buffer.from(part as any).toString()
+      : Object(part) === part
+        ? Object.values(part).map(textOf).join()
+        : `${part}`;
+  const history = textOf(histories);
   const stored = JSON.stringify(await everythingIn(backend.store, 'acme'));
   for (const kept of [history, stored]) expect(kept).toContain('shop_show');
   expect(history + stored + JSON.stringify(logs)).not.toContain('mandrake');
