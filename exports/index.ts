@@ -35,6 +35,7 @@ export { defineBackgroundWorker, type BackgroundWorker } from '../activities/sub
 export { definePeer } from '../activities/subagents/peer.js';
 export type { WorkerReport } from '../shared/subagents/delegation.js';
 export { defineSubagent, type SubagentResult } from '../shared/subagents/subagent.js';
+export type { TraceEvent } from '../shared/subagents/graft.js';
 export type { ChildView, MessageView, WorkerView } from '../shared/subagents/views.js';
 
 // Schedules and Subscriptions

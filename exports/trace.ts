@@ -34,6 +34,7 @@ export {
   Pruned,
   Reopened,
   Request,
+  Reserved,
   Rollover,
   RolloverAsked,
   ToolCall,

@@ -1,6 +1,7 @@
 import type { CallVerdict } from '../../shared/runs/protocol.js';
 import { linkIn } from '../../shared/subagents/parent-link.js';
-import { causedBy, sendMessage } from '../../store/messages/messages.js';
+import { causedBy } from '../../store/messages/cause.js';
+import { sendMessage } from '../../store/messages/messages.js';
 import { appendResult, siteOf } from '../../store/tools/call-results.js';
 import type { PreparedCall } from '../tools/prepare-call.js';
 import { currentCall } from '../tools/record-call.js';

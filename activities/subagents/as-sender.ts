@@ -1,7 +1,7 @@
 import { PerdureError } from '../../shared/errors.js';
 import { ToolError, type ToolContext } from '../../shared/tools/tool.js';
 import type { CommitName } from '../../store/commits.js';
-import type { Sender } from '../../store/subagents/open-child.js';
+import type { Sender } from '../../store/messages/cause.js';
 import { submissionIn } from '../../store/submissions/ledger.js';
 import type { LockedThread } from '../../store/threads/locked-thread.js';
 import { attemptOf } from '../tools/attempt-of.js';

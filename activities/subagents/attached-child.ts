@@ -1,11 +1,12 @@
+import { profileOf } from '../../shared/config/registry.js';
 import { messageOf, PerdureError } from '../../shared/errors.js';
 import { toJson } from '../../shared/json.js';
-import { DELEGATE, hasStarted, type CallState } from '../../shared/runs/call-state.js';
+import { DELEGATE, type CallState } from '../../shared/runs/call-state.js';
 import type { CallVerdict } from '../../shared/runs/protocol.js';
 import { idOf, type Delegation } from '../../shared/subagents/delegation.js';
 import { childIds } from '../../shared/subagents/parent-link.js';
 import { identify, prepareAdmission, type Admission } from '../../shared/submissions/submission.js';
-import { causedBy } from '../../store/messages/messages.js';
+import { causedBy } from '../../store/messages/cause.js';
 import { openChild } from '../../store/subagents/open-child.js';
 import { admitInto } from '../../store/submissions/admit.js';
 import { getSubmission, submissionIn } from '../../store/submissions/ledger.js';
@@ -15,27 +16,16 @@ import type { Attempt } from '../runs/attempt.js';
 import type { PreparedCall } from '../tools/prepare-call.js';
 import { currentCall, recordResult } from '../tools/record-call.js';
 import { childResult } from './child-result.js';
-import { profileOf } from '../../shared/config/registry.js';
-
-/** How many calls of the open batch have yet to start a child. They share what is left of the budget. */
-export async function claimantsIn(attempt: Attempt, calls: CallState[]): Promise<number> {
-  const tools = await attempt.tools();
-  const starts = (call: CallState) => {
-    const kind = tools.get(call.name)?.delegation?.kind;
-    return !call.result && (kind === 'background' || (kind === 'attached' && !hasStarted(call)));
-  };
-  return Math.max(calls.filter(starts).length, 1);
-}
+import { claimantsIn } from './claimants.js';
 
 async function admissionFor(
   { attempt, call, input }: PreparedCall,
   { agent, toInput }: Delegation,
 ): Promise<Admission> {
-  const { tenant, principal, threadId, agentId, submissionId } = attempt.context;
-  const body = { agent: idOf(agent), input: toInput ? toJson(toInput(input)) : call.arguments.input };
+  const { tenant, principal } = attempt.context;
+  const body = { agent: idOf(agent), input: toInput ? toJson(await toInput(input)) : call.arguments.input };
   const request = identify(body, { tenant, principal, threadId: childIds(call.id).threadId });
-  const from = { kind: 'delegation' as const, threadId, agent: agentId, submissionId, hops: 0 };
-  return { ...(await prepareAdmission(attempt.runtime.registry, request)), from };
+  return prepareAdmission(attempt.runtime.registry, request);
 }
 
 /** One transaction records the intent, reserves the budget and admits the child, so a call has one child or none. */
@@ -57,7 +47,7 @@ export async function startChild(prepared: PreparedCall, delegation: Delegation)
       if (!current || current.intent || (await submissionIn(thread, submission.id)).abortedBy !== null)
         return;
       const claimants = await claimantsIn(attempt, (await thread.state()).runs[submission.id]?.calls ?? []);
-      const child = await openChild(thread, attempt.runtime.registry, {
+      const { child } = await openChild(thread, attempt.runtime.registry, {
         threadId,
         sender: { agent, submission, call },
         delegation,
@@ -70,7 +60,10 @@ export async function startChild(prepared: PreparedCall, delegation: Delegation)
       });
       // Delegating is no hop: the child stands where its parent does.
       const { treeId, hops } = await causedBy(thread, submission);
-      await admitInto(child, admission, { id: runId, lineage: { treeId, hops: hops - 1 } });
+      const lineage = { treeId, hops: hops - 1 };
+      const sender = { threadId: submission.threadId, agent: agent.id, submissionId: submission.id };
+      const from = { kind: 'delegation' as const, ...sender, hops: lineage.hops };
+      await admitInto(child, { ...admission, from }, { id: runId, lineage });
     });
   } catch (error) {
     if (!(error instanceof PerdureError) || error.code !== 'conflict') throw error;

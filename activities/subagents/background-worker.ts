@@ -25,7 +25,7 @@ import {
 } from '../../store/subagents/workers.js';
 import { attemptOf } from '../tools/attempt-of.js';
 import { asSender, callOf, refusalsAsToolErrors } from './as-sender.js';
-import { claimantsIn } from './attached-child.js';
+import { claimantsIn } from './claimants.js';
 
 export interface BackgroundWorkerOptions<Definition extends AnyAgent> extends ChildOptions<Definition> {
   /**
@@ -68,8 +68,12 @@ function operations(declared: object): Operations {
     return { input, idempotencyKey, principal: ctx.principal };
   }
 
+  // Grants and visibility go by tool, so one declaration's tools must not reach another's workers.
+  const own = (ctx: ToolContext, workerId: string) =>
+    getWorker(dbOf(ctx), ctx, workerId, delegation().name).catch(refusalsAsToolErrors);
+
   const inspect: Operations['inspect'] = async (ctx, workerId) =>
-    workerView(dbOf(ctx), await getWorker(dbOf(ctx), ctx, workerId).catch(refusalsAsToolErrors));
+    workerView(dbOf(ctx), await own(ctx, workerId));
 
   return {
     inspect,
@@ -84,6 +88,7 @@ function operations(declared: object): Operations {
       return { workerId: toThreadId, messageId: id };
     },
     async send(ctx, workerId, value, options) {
+      await own(ctx, workerId);
       const request = await inputFor(ctx, value, options);
       const { id } = await asSender(ctx, 'send_message', (thread, sender) =>
         sendToWorker(thread, workerId, { ...request, sender }),
@@ -91,6 +96,7 @@ function operations(declared: object): Operations {
       return { workerId, messageId: id };
     },
     async cancel(ctx, workerId) {
+      await own(ctx, workerId);
       await asSender(ctx, 'cancel_worker', (thread) => cancelWorker(thread, workerId, ctx.principal.id));
       return inspect(ctx, workerId);
     },

@@ -1,3 +1,4 @@
+import { citedJsonText } from '../../shared/citations/json-citations.js';
 import { recallElements } from '../../shared/context/recall.js';
 import { messageOf } from '../../shared/errors.js';
 import type { CallState } from '../../shared/runs/call-state.js';
@@ -39,15 +40,22 @@ export async function childResult(
   const project = tool?.delegation?.toResult;
   if (tool && project) {
     try {
-      return { elements, ...(await resultOf(tool, await project(settlement))) };
+      const result = await resultOf(tool, await project(settlement));
+      // The projection decides what is read, so only the Sources that it still cites come along.
+      const cited = new Set(result.citations?.map(({ source }) => source));
+      return {
+        ...result,
+        elements: [...elements.filter(({ id }) => cited.has(id)), ...(result.elements ?? [])],
+      };
     } catch (error) {
       return { error: `The subagent completed, but its result could not be read: ${messageOf(error)}` };
     }
   }
-  if (typeof output !== 'string' || citations.length === 0) return { data: { output, exhausted }, elements };
+  if (citations.length === 0) return { data: { output, exhausted } };
+  const cited = typeof output === 'string' ? { text: output, citations } : citedJsonText(output, citations);
   return {
-    text: output,
-    citations: citations.map((citation) => Citation.parse(citation)),
+    text: cited.text,
+    citations: cited.citations.map((citation) => Citation.parse(citation)),
     elements,
     data: exhausted ? { exhausted } : null,
   };

@@ -11,8 +11,8 @@ import {
   type ToolContext,
   type ToolOptions,
 } from '../../shared/tools/tool.js';
+import { causeWithinHops } from '../../store/messages/cause.js';
 import { earlierMessage, sendMessage } from '../../store/messages/messages.js';
-import { causeOf } from '../../store/subagents/workers.js';
 import { readInput, withStatus } from '../../store/submissions/ledger.js';
 import { attemptOf } from '../tools/attempt-of.js';
 import { asSender, callOf } from './as-sender.js';
@@ -81,7 +81,11 @@ export function definePeer<Definition extends AnyAgent>(
         };
         return (
           earlier ??
-          sendMessage(thread, { ...message, ...terms, ...(await causeOf(thread, sender, ctx.principal)) })
+          sendMessage(thread, {
+            ...message,
+            ...terms,
+            ...(await causeWithinHops(thread, sender, ctx.principal)),
+          })
         );
       });
       return { messageId: id };

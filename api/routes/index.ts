@@ -5,6 +5,8 @@ import { consoleRoutes } from './console.js';
 import { liveRoutes } from './live.js';
 import { requestRoutes } from './requests.js';
 import { subagentRoutes } from './subagents.js';
+import { backgroundWorkerRoutes } from './background-workers.js';
+import { messageRoutes } from './messages.js';
 import { submissionRoutes } from './submissions.js';
 import { threadRoutes } from './threads.js';
 import { traceRoutes } from './trace.js';
@@ -26,6 +28,8 @@ export const ROUTES: Route[] = [
   agentRoutes,
   traceRoutes,
   subagentRoutes,
+  backgroundWorkerRoutes,
+  messageRoutes,
   liveRoutes,
   chatRoutes,
   consoleRoutes,

@@ -1,6 +1,33 @@
 import { sha256 } from '../hash.js';
-import type { Json } from '../json.js';
+import { isJsonObject, type Json } from '../json.js';
 import { inserted } from './inserted.js';
+
+/** Pins that carry offsets through parsing or printing. A text cannot hold its own hash, so it holds no other. */
+function pinsFor(text: string) {
+  const pin = sha256(text).slice(0, 16);
+  return {
+    pinOf: ({ at }: { at: number }, index: number) => ({ at, text: `${pin}:${index}:` }),
+    /** The text without its pins, and the offset of each by its index. */
+    unpin(pinned: string) {
+      const offsets = new Map<number, number>();
+      let [clean, at] = ['', 0];
+      for (const [position, piece] of pinned.split(new RegExp(`${pin}:(\\d+):`)).entries()) {
+        if (position % 2 === 0) [clean, at] = [clean + piece, at + [...piece].length];
+        else offsets.set(Number(piece), at);
+      }
+      return { clean, offsets };
+    },
+  };
+}
+
+function mapStrings(value: Json, map: (text: string, path: string) => string, path: string[] = []): Json {
+  if (typeof value === 'string') return map(value, path.join('.'));
+  if (Array.isArray(value)) return value.map((item, index) => mapStrings(item, map, [...path, `${index}`]));
+  if (!isJsonObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key, mapStrings(item, map, [...path, key])]),
+  );
+}
 
 /**
  * Moves Citations from offsets in the text of a JSON answer to the strings that hold them: `path` names the
@@ -11,26 +38,34 @@ export function locatedInJson<Cited extends { at: number }>(
   citations: Cited[],
   parse: (text: string) => Json,
 ): (Cited & { path?: string })[] {
-  // A text cannot hold its own hash, so these pins are the only ones in it.
-  const pin = sha256(text).slice(0, 16);
-  const pins = citations.map(({ at }, index) => ({ at, text: `${pin}:${index}:` }));
+  const { pinOf, unpin } = pinsFor(text);
   const located: (Cited & { path?: string })[] = [...citations];
-
-  const visit = (value: Json, path: string[]): void => {
-    if (typeof value === 'object' && value !== null) {
-      for (const [key, item] of Object.entries(value)) visit(item, [...path, key]);
-    }
-    if (typeof value !== 'string') return;
-    let at = 0;
-    for (const [position, piece] of value.split(new RegExp(`${pin}:(\\d+):`)).entries()) {
-      if (position % 2 === 0) at += [...piece].length;
-      else located[Number(piece)] = { ...citations[Number(piece)]!, at, path: path.join('.') };
-    }
-  };
   try {
-    visit(parse(inserted(text, pins)), []);
+    mapStrings(parse(inserted(text, citations.map(pinOf))), (pinned, path) => {
+      const { clean, offsets } = unpin(pinned);
+      for (const [index, at] of offsets) located[index] = { ...citations[index]!, at, path };
+      return clean;
+    });
   } catch {
     // The answer is a bare label, so offsets in its text are already right.
   }
   return located;
+}
+
+/** The way back: a value as JSON text, with `at` counting within that. A Citation whose string is gone goes last. */
+export function citedJsonText<Cited extends { at: number; path?: string }>(value: Json, citations: Cited[]) {
+  const { pinOf, unpin } = pinsFor(JSON.stringify(value));
+  const pins = new Map<string | undefined, ReturnType<typeof pinOf>[]>();
+  for (const [index, citation] of citations.entries()) {
+    const pin = pinOf(citation, index);
+    if (!pins.get(citation.path)?.push(pin)) pins.set(citation.path, [pin]);
+  }
+  const { clean, offsets } = unpin(
+    JSON.stringify(mapStrings(value, (text, path) => inserted(text, pins.get(path) ?? []))),
+  );
+  const end = [...clean].length;
+  return {
+    text: clean,
+    citations: citations.map((citation, index) => ({ ...citation, at: offsets.get(index) ?? end })),
+  };
 }

@@ -6,7 +6,7 @@ import { messageOf, PerdureError } from '../errors.js';
 import { digestOf } from '../hash.js';
 import { Key } from '../identity.js';
 import { Price } from '../policy/prices.js';
-import { registerTargets, subtreeOf } from '../subagents/agent-tree.js';
+import { hasCostBudget, registerTargets, subtreeOf } from '../subagents/agent-tree.js';
 import { aFunction, checked, configError } from './checks.js';
 import type { Authorize, Config, PayloadCodec, Visibility } from './config.js';
 import { FRONT_DOOR_SHAPE } from './front-door.js';
@@ -96,7 +96,7 @@ export function withModels(registry: Registry, environmentModel: () => LanguageM
     const unpriced = [...reachable, ...ready.models.values()]
       .map(modelIdOf)
       .find((id) => !ready.prices.has(id));
-    if (agent.policy.costBudgetMicrousd && unpriced !== undefined)
+    if (unpriced !== undefined && hasCostBudget(ready.agents, agent))
       throw configError(
         `agent "${agent.id}"`,
         `It has a costBudgetMicrousd, but the config's \`prices\` has no entry for the model "${unpriced}"`,

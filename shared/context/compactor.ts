@@ -1,4 +1,5 @@
 import type { LanguageModel } from 'ai';
+import { z } from 'zod';
 import type { TokenEstimator } from './estimate.js';
 import { fairShare } from './fair-share.js';
 
@@ -23,14 +24,20 @@ export interface Context {
   items: ContextItem[];
 }
 
-export interface CompactionPlan {
+export const CompactionPlan = z.strictObject({
   /** Results to replace with a stub. */
-  prune?: string[];
+  prune: z.array(z.string()).optional(),
   /** Results to cut down to their first `tokens` each. */
-  shorten?: { callIds: string[]; tokens: number };
+  shorten: z.strictObject({ callIds: z.array(z.string()), tokens: z.number().min(0) }).optional(),
   /** Replaces the items before the index `keepFrom`, with a summary or with a fresh Context Window. */
-  replace?: { keepFrom: number } & ({ by: 'summary' } | { by: 'rollover'; notes?: string });
-}
+  replace: z
+    .discriminatedUnion('by', [
+      z.strictObject({ keepFrom: z.number(), by: z.literal('summary') }),
+      z.strictObject({ keepFrom: z.number(), by: z.literal('rollover'), notes: z.string().optional() }),
+    ])
+    .optional(),
+});
+export type CompactionPlan = z.infer<typeof CompactionPlan>;
 
 /** How an agent's context is reduced. Each part that is left out has a default. */
 export interface Compactor {

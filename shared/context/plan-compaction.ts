@@ -2,11 +2,12 @@ import type { Setup } from '../conversation/build-request.js';
 import type { Conversation } from '../conversation/conversation.js';
 import { inOrderFor, type Entry } from '../conversation/entries.js';
 import { resultText } from '../conversation/shown-result.js';
+import { parseInput } from '../errors.js';
 import { ROOT, type DraftOf } from '../trace/events.js';
 import {
   pruneThenSummarize,
   SUMMARY_SHARE,
-  type CompactionPlan,
+  CompactionPlan,
   type Compactor,
   type Context,
 } from './compactor.js';
@@ -88,7 +89,8 @@ export async function planCompaction(options: CompactionOptions): Promise<Planne
     tokens,
     estimator,
   });
-  const plan = await (compactor.plan ?? pruneThenSummarize)({ ...over, tokens, items });
+  const proposed = await (compactor.plan ?? pruneThenSummarize)({ ...over, tokens, items });
+  const plan = parseInput(CompactionPlan, proposed, 'plan');
   const planned: PlannedCompaction = {
     events: prunings(plan, entries, items).map((each) => ({ ...each, runId })),
   };
@@ -123,7 +125,7 @@ function prunings({ prune = [], shorten }: CompactionPlan, entries: Entry[], ite
   for (const { id, result } of entries.flatMap((entry) => (entry.kind === 'turn' ? entry.calls : []))) {
     if (!shorten || !result || !shortened.has(id)) continue;
     const keptCharacters = Math.floor(
-      (resultText(result).length * shorten.tokens) / Math.max(1, tokens.get(id)!),
+      resultText(result).length * Math.min(1, shorten.tokens / Math.max(1, tokens.get(id)!)),
     );
     events.push({ ...pruned, callIds: [id], keptCharacters });
   }

@@ -4,7 +4,7 @@ import type { Policy } from './policy.js';
 
 const reached = (used: number, limit: number | undefined) => limit !== undefined && used >= limit;
 
-/** What counts toward the token and cost budgets: the Run's own usage and its attached children's. */
+/** What counts toward the token and cost budgets: the Run's own usage and its children's. */
 export const spentBy = ({ usage, childUsage }: RunState): Pick<RunUsage, 'totalTokens' | 'costMicrousd'> =>
   addUsage(usage, childUsage);
 

@@ -21,7 +21,7 @@ export interface RunState {
   /** The exposed tools that are not pinned. */
   selection: string[];
   usage: RunUsage;
-  /** What its attached children and their descendants have spent. */
+  /** What its attached children and their descendants have spent, and what its workers hold. */
   childUsage: RunUsage;
   activeMs: number;
   lastPromptTokens: number;
@@ -124,6 +124,7 @@ export function applyToRun(run: RunState, event: ThreadEvent): RunState {
     return { ...applyToRoot(run, event), position: run.position + 1, seq: event.seq };
   if (event.type === 'metered')
     return { ...run, usage: addUsage(run.usage, { ...event.usage, costMicrousd: event.costMicrousd }) };
+  if (event.type === 'reserved') return { ...run, childUsage: addUsage(run.childUsage, event) };
   if (event.type === 'failure' && event.callId === null) {
     const compacted = run.compacted && event.code !== 'context_overflow';
     return { ...run, compacted, modelFailures: [...run.modelFailures, event.code ?? ''] };

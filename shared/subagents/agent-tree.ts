@@ -15,6 +15,16 @@ export function subtreeOf(agents: ReadonlyMap<string, ResolvedAgent>, id: string
   return [...found].filter((agent) => agent !== undefined);
 }
 
+/** Whether an agent has a cost budget: its own, or one that a parent gives it. */
+export const hasCostBudget = (
+  agents: ReadonlyMap<string, ResolvedAgent>,
+  { id, policy }: ResolvedAgent,
+): boolean =>
+  policy.costBudgetMicrousd !== undefined ||
+  [...agents.values()]
+    .flatMap(delegationsOf)
+    .some(({ agent, budget }) => budget.costBudgetMicrousd !== undefined && idOf(agent) === id);
+
 function checkGrants(
   agents: ReadonlyMap<string, ResolvedAgent>,
   { name, agent, grants = [] }: Delegation,
@@ -40,8 +50,10 @@ export function registerTargets(agents: Map<string, ResolvedAgent>, listed: read
       const entry = entryOf(delegation.agent);
       const id = idOf(entry);
       const known = entries.get(id);
-      if (!known) agents.set(id, resolveAgent(entries.set(id, entry).get(id) ?? entry));
-      else if (asRegistration(known).agent !== asRegistration(entry).agent)
+      if (!known) {
+        entries.set(id, entry);
+        agents.set(id, resolveAgent(entry));
+      } else if (asRegistration(known).agent !== asRegistration(entry).agent)
         throw configError(`agent "${id}"`, 'Two agents have this id');
       else if (
         entry !== known &&

@@ -29,4 +29,4 @@ export function graft(child: TraceEvent[], stream: string): TraceEvent[] {
  * Where the parent's own events about a call go in a full trace: beside the child's stream, which must start
  * with the child's input to head a scope. `root/research#0@3` has `root/research.call#0@3`.
  */
-export const besideChild = (stream: string): string => stream.replace(/#(?=[^/]*$)/, '.call#');
+export const besideChild = (stream: string): string => stream.replace(/(?:#\d+)?@\d+$/, '.call$&');

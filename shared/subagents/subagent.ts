@@ -17,7 +17,7 @@ export interface SubagentOptions<Definition extends AnyAgent, Schema extends z.Z
   extends ChildOptions<Definition>, Pick<ToolOptions<Schema, unknown, unknown>, 'approval' | 'version'> {
   /** The tool's own arguments, which `toInput` turns into the child's input. Default: `{ input }`. */
   input?: Schema;
-  toInput?: (input: z.output<Schema>) => TypesOf<Definition>['input'];
+  toInput?: (input: z.output<Schema>) => TypesOf<Definition>['input'] | Promise<TypesOf<Definition>['input']>;
   /** What the parent's model reads of a child that completed. */
   toResult?: (
     settlement: Settlement<ChildOutput<Definition>> & { output: ChildOutput<Definition> },

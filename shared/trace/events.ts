@@ -249,7 +249,6 @@ export const EffectResult = event('effect_result', 'system', {
   definite: z.boolean().optional(),
   /** The handler never ran, and the call does not count as a failure. */
   refused: z.enum(['denied', 'budget']).optional(),
-
   /** An attached child's usage, with its descendants'. */
   treeUsage: RunUsage.optional(),
 });
@@ -261,6 +260,16 @@ export const Metered = event('metered', 'tool', {
   callId: z.string(),
   model: z.string(),
   usage: TokenUsage,
+  costMicrousd: z.number(),
+});
+
+/**
+ * A change in what a Run's budgets hold for a Background Worker: the reservation as the worker starts, then, as
+ * its first Run settles, what that spent less the reservation.
+ */
+export const Reserved = event('reserved', 'system', {
+  workerId: z.string(),
+  totalTokens: z.int(),
   costMicrousd: z.number(),
 });
 
@@ -326,6 +335,7 @@ export const BuiltInEvent = z.discriminatedUnion('type', [
   EffectResult,
   Progress,
   Metered,
+  Reserved,
   Invocation,
   ToolsSelected,
   AgentUpdate,

@@ -1,6 +1,6 @@
 import { messageOf, PerdureError } from '../../shared/errors.js';
 import { linkIn } from '../../shared/subagents/parent-link.js';
-import type { Admission } from '../../shared/submissions/submission.js';
+import { SubmissionStatus, type Admission } from '../../shared/submissions/submission.js';
 import { preview } from '../../shared/text.js';
 import type { Backend } from '../backend.js';
 import type { OutboxHandlers } from '../outbox/outbox.js';
@@ -15,6 +15,7 @@ import { prepareMessage } from './prepare-message.js';
 const MAX_ATTEMPTS = 10;
 /** A destination with this much waiting is asked again later. */
 const MAX_QUEUED = 1000;
+const UNSETTLED = SubmissionStatus.exclude(['settled']).options;
 
 async function checkDestination(
   { db, ref, row }: LockedThread,
@@ -44,6 +45,24 @@ async function checkDestination(
     throw new PerdureError('rate_limited', `The destination has ${MAX_QUEUED} Submissions queued`);
 }
 
+/** A reply goes to one return address, so Peer Messages from two Threads must never share a Run. */
+async function servesAnotherPeer({ db, ref }: LockedThread, message: MessageRow): Promise<boolean> {
+  const other = await db
+    .selectFrom('submissions')
+    .innerJoin('messages', (join) =>
+      join.onRef('messages.tenant', '=', 'submissions.tenant').onRef('messages.id', '=', 'idempotencyKey'),
+    )
+    .select('messages.id')
+    .where('submissions.tenant', '=', ref.tenant)
+    .where('submissions.threadId', '=', ref.threadId)
+    .where('submissions.status', 'in', UNSETTLED)
+    .where('messages.kind', '=', 'peer')
+    .where('messages.threadId', '!=', message.threadId)
+    .limit(1)
+    .executeTakeFirst();
+  return other !== undefined;
+}
+
 async function envelopeOf({ store, registry }: Backend, row: MessageRow): Promise<Admission> {
   if (row.envelope !== null) return JSON.parse(row.envelope) as Admission;
   const envelope = JSON.stringify(await prepareMessage(registry, await getThread(store.db, row), row));
@@ -68,9 +87,15 @@ async function accept(backend: Backend, row: MessageRow): Promise<void> {
   const into = async (thread: LockedThread) => {
     if ((await getMessage(thread.db, row, row.id)).status !== 'pending') return;
     await checkDestination(thread, draft);
-    const { submissionId } = await admitInto(thread, admission, {
-      lineage: { treeId: draft.treeId, hops: draft.hops },
-    });
+    const queues = row.kind === 'peer' && (await servesAnotherPeer(thread, row));
+    const delivery = queues ? 'queue' : admission.delivery;
+    const { submissionId } = await admitInto(
+      thread,
+      { ...admission, delivery },
+      {
+        lineage: { treeId: draft.treeId, hops: draft.hops },
+      },
+    );
     await updateMessage(thread.db, row, {
       status: 'accepted',
       submissionId,
@@ -117,11 +142,15 @@ async function deliver(backend: Backend, row: MessageRow): Promise<void> {
 
 export const messageHandlers = (backend: Backend): OutboxHandlers => ({
   // All that is pending between the two, oldest first, so that messages arrive in the order they were sent.
-  async deliver_messages({ toThreadId, ...sender }) {
-    const pending = selectMessages(backend.store.db, sender)
+  async deliver_messages({ toThreadId, position, ...sender }) {
+    const oldest = selectMessages(backend.store.db, sender)
       .where('toThreadId', '=', toThreadId)
-      .where('status', '=', 'pending');
-    for (let row; (row = await pending.orderBy('position').limit(1).executeTakeFirst());)
-      await deliver(backend, row);
+      .where('status', '=', 'pending')
+      .orderBy('position')
+      .limit(1);
+    let row = await oldest.executeTakeFirst();
+    // Whoever delivers that earlier one goes on to this. Trying it here too would use up its tries.
+    if (row && row.position < position) return;
+    for (; row; row = await oldest.executeTakeFirst()) await deliver(backend, row);
   },
 });

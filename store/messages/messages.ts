@@ -1,15 +1,16 @@
 import { PerdureError } from '../../shared/errors.js';
 import { digestOf } from '../../shared/hash.js';
-import { now, type Principal } from '../../shared/identity.js';
+import { now } from '../../shared/identity.js';
 import { toJson } from '../../shared/json.js';
 import type { MessageKind, MessageView } from '../../shared/subagents/views.js';
 import { clip } from '../../shared/text.js';
 import type { Database, JsonText, SubmissionRow } from '../database/tables.js';
 import { enqueue } from '../outbox/outbox.js';
-import { receiptOf, selectSubmissionsOf, withStatus } from '../submissions/ledger.js';
+import { receiptOf, selectSubmissionsOf } from '../submissions/ledger.js';
 import { settlementOf } from '../submissions/view.js';
 import type { LockedThread } from '../threads/locked-thread.js';
 import type { ThreadRef } from '../threads/thread-log.js';
+import type { Cause } from './cause.js';
 
 export interface MessageRow {
   tenant: string;
@@ -38,16 +39,8 @@ declare module '../database/tables.js' {
 
 declare module '../outbox/outbox.js' {
   interface OutboxMessages {
-    deliver_messages: { threadId: string; toThreadId: string };
+    deliver_messages: { threadId: string; toThreadId: string; position: number };
   }
-}
-
-/** What led to a message. The hops and the tree follow it into the Run that it starts. */
-export interface Cause {
-  principal: Principal;
-  submissionId?: string;
-  treeId?: string;
-  hops: number;
 }
 
 export interface MessageDraft extends Cause {
@@ -59,17 +52,6 @@ export interface MessageDraft extends Cause {
   heading?: string;
   /** The host has authorized a destination that another principal owns. */
   anyOwner?: boolean;
-}
-
-export async function causedBy({ db, ref }: LockedThread, run: SubmissionRow): Promise<Cause> {
-  const joined = await withStatus(db, ref, 'joined').where('hostId', '=', run.id).execute();
-  const hops = Math.max(...[run, ...joined].map((row) => row.hops ?? 0)) + 1;
-  return {
-    principal: JSON.parse(run.principal) as Principal,
-    submissionId: run.id,
-    treeId: run.treeId ?? run.id,
-    hops,
-  };
 }
 
 export const selectMessages = (db: Database, { tenant, threadId }: ThreadRef) =>
@@ -125,7 +107,7 @@ export async function sendMessage(sender: LockedThread, draft: MessageDraft): Pr
     draft: JSON.stringify(draft),
   };
   await db.insertInto('messages').values(row).execute();
-  await enqueue(sender, 'deliver_messages', { ...ref, toThreadId: row.toThreadId });
+  await enqueue(sender, 'deliver_messages', { ...ref, toThreadId: row.toThreadId, position: row.position });
   return row;
 }
 
@@ -141,7 +123,11 @@ export async function redrive(sender: LockedThread, id: string): Promise<void> {
   const row = await getMessage(sender.db, sender.ref, id);
   if (row.status !== 'refused' && row.status !== 'parked') return;
   await updateMessage(sender.db, row, { status: 'pending', attempts: 0, error: null });
-  await enqueue(sender, 'deliver_messages', { ...sender.ref, toThreadId: row.toThreadId });
+  await enqueue(sender, 'deliver_messages', {
+    ...sender.ref,
+    toThreadId: row.toThreadId,
+    position: row.position,
+  });
 }
 
 export async function messageViews(db: Database, tenant: string, rows: MessageRow[]): Promise<MessageView[]> {
@@ -167,3 +153,6 @@ export async function messageViews(db: Database, tenant: string, rows: MessageRo
     };
   });
 }
+
+export const messageView = async (db: Database, row: MessageRow): Promise<MessageView> =>
+  (await messageViews(db, row.tenant, [row]))[0]!;

@@ -9,12 +9,12 @@ import type { ThreadRow } from '../database/tables.js';
 import type { MessageDraft, MessageRow } from './messages.js';
 
 /** A Worker Report as the parent's own input, if its declaration maps it to one. */
-function mapReport(registry: Registry, { kind, to, payload }: MessageDraft): { input: unknown } | undefined {
+async function mapReport(registry: Registry, { kind, to, payload }: MessageDraft) {
   const parent = kind === 'report' ? registry.agents.get(to.agentId) : undefined;
   const report = payload as WorkerReport;
   const map = parent && delegationsOf(parent).find(({ name }) => name === report.worker)?.report;
   try {
-    return typeof map === 'function' ? { input: map(report) } : undefined;
+    return typeof map === 'function' ? { input: await map(report) } : undefined;
   } catch (cause) {
     throw new PerdureError('invalid_input', `The \`report\` function of "${report.worker}" threw an error`, {
       cause,
@@ -33,7 +33,7 @@ export async function prepareMessage(
   const agent = registry.agents.get(to.agentId);
   // In a rolling deploy, another process may know it.
   if (!agent) throw new PerdureError('unavailable', `No process has the agent "${to.agentId}"`);
-  const mapped = mapReport(registry, draft);
+  const mapped = await mapReport(registry, draft);
   const framework = (kind === 'report' || kind === 'update') && !mapped;
   const from: Provenance = {
     ...{

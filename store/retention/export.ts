@@ -4,7 +4,7 @@ import { linkIn } from '../../shared/subagents/parent-link.js';
 import type { Database, RequestRow, SubmissionRow, ThreadRow } from '../database/tables.js';
 import { messageViews, selectMessages, type MessageDraft, type MessageRow } from '../messages/messages.js';
 import { requestView, selectRequests } from '../requests/request-rows.js';
-import { listChildren } from '../subagents/full-trace.js';
+import { listChildren } from '../subagents/list-children.js';
 import { readInput, selectSubmissions } from '../submissions/ledger.js';
 import { viewOf } from '../submissions/view.js';
 import { threadView } from '../threads/list-threads.js';

@@ -59,7 +59,7 @@ export async function attachedChildren(db: Database, parent: SubmissionRow): Pro
 }
 
 /** What a settled Run and its attached descendants spent. */
-export function spentBy(row: SubmissionRow): RunUsage | undefined {
+export function treeUsageOf(row: SubmissionRow): RunUsage | undefined {
   const settlement = settlementOf(row);
   return settlement?.treeUsage ?? settlement?.usage;
 }
@@ -76,6 +76,6 @@ export async function withChildren(
       return withChildren(its, usage, await attachedChildren(its.db, child));
     });
   let total = own;
-  for (const child of children) total = addUsage(total, spentBy(child) ?? (await soFar(child)));
+  for (const child of children) total = addUsage(total, treeUsageOf(child) ?? (await soFar(child)));
   return total;
 }

@@ -1,58 +1,50 @@
+import { PerdureError } from '../../shared/errors.js';
 import { DELEGATE } from '../../shared/runs/call-state.js';
 import { besideChild, graft, type TraceEvent } from '../../shared/subagents/graft.js';
-import { linkIn } from '../../shared/subagents/parent-link.js';
-import type { ChildView } from '../../shared/subagents/views.js';
 import type { ThreadEvent } from '../../shared/trace/events.js';
+import { withoutImages } from '../../shared/trace/without-images.js';
 import type { Database } from '../database/tables.js';
-import { selectSubmissions } from '../submissions/ledger.js';
-import { viewOf } from '../submissions/view.js';
-import { getThread, readEvents, refOf, type ThreadRef } from '../threads/thread-log.js';
+import { readEvents, type ThreadRef } from '../threads/thread-log.js';
+
+/** A full trace is one reply, held in memory whole. */
+const MAX_CHARACTERS = 64_000_000;
+const PAGE = 200;
+
+type Room = { characters: number };
+
+async function readWithin(db: Database, ref: ThreadRef, room: Room): Promise<ThreadEvent[]> {
+  const events: ThreadEvent[] = [];
+  for (let after = 0; events.length === after; after += PAGE) {
+    for (const event of (await readEvents(db, ref, { after, limit: PAGE })).map(withoutImages)) {
+      room.characters -= JSON.stringify(event).length;
+      events.push(event);
+    }
+    if (room.characters < 0)
+      throw new PerdureError(
+        'too_large',
+        "This trace is too large for one reply. List the Thread's /children, and read each one's /events in pages",
+      );
+  }
+  return events;
+}
 
 const childOf = (event: ThreadEvent) =>
   event.type === 'effect_intent' && event.kind === DELEGATE ? (event.args.threadId as string) : undefined;
 
-/** A Thread's log with each Attached Child's, at any depth, as the stream of the call that started it. */
-export async function readFullTrace(db: Database, ref: ThreadRef): Promise<TraceEvent[]> {
-  const events = await readEvents(db, ref);
+/** A Thread's log with each Attached Child's, at any depth, as the stream of the call that started it. No images. */
+export async function readFullTrace(
+  db: Database,
+  ref: ThreadRef,
+  room: Room = { characters: MAX_CHARACTERS },
+): Promise<TraceEvent[]> {
+  const events = await readWithin(db, ref, room);
   const delegating = new Set(events.filter(childOf).map(({ stream }) => stream));
   const parts: TraceEvent[][] = [];
   for (const event of events) {
     const stream = delegating.has(event.stream) ? besideChild(event.stream) : event.stream;
     parts.push([{ ...event, stream, threadId: ref.threadId }]);
     const threadId = childOf(event);
-    if (threadId) parts.push(graft(await readFullTrace(db, { ...ref, threadId }), event.stream));
+    if (threadId) parts.push(graft(await readFullTrace(db, { ...ref, threadId }, room), event.stream));
   }
   return parts.flat();
-}
-
-/** All of a Thread's descendants, attached and background, each after its parent. */
-export async function listChildren(db: Database, ref: ThreadRef): Promise<ChildView[]> {
-  const { rootId } = await getThread(db, ref);
-  const tree = await db
-    .selectFrom('threads')
-    .selectAll()
-    .where('tenant', '=', ref.tenant)
-    .where('rootId', '=', rootId)
-    .orderBy('createdAt')
-    .execute();
-  const linked = tree.flatMap((row) => {
-    const parent = linkIn(row.parent);
-    return parent ? [{ row, parent }] : [];
-  });
-  const below = new Set([ref.threadId]);
-  const children: ChildView[] = [];
-  for (const { row, parent } of linked.sort((a, b) => a.parent.depth - b.parent.depth)) {
-    if (!below.has(parent.threadId)) continue;
-    below.add(row.id);
-    const latest = await selectSubmissions(db, refOf(row))
-      .where('position', '=', row.lastPosition)
-      .executeTakeFirst();
-    children.push({
-      threadId: row.id,
-      agent: row.agentId,
-      parent,
-      submission: latest && viewOf(latest, row.laneHolder),
-    });
-  }
-  return children;
 }

@@ -6,24 +6,12 @@ import { linkIn, type ParentLink } from '../../shared/subagents/parent-link.js';
 import { reserve } from '../../shared/subagents/reservation.js';
 import { NO_USAGE } from '../../shared/submissions/settlement.js';
 import { findAgent } from '../../shared/submissions/submission.js';
-import type { SubmissionRow } from '../database/tables.js';
+import { treeOf, type Sender } from '../messages/cause.js';
 import { openThread } from '../submissions/admit.js';
 import type { LockedThread } from '../threads/locked-thread.js';
-import { childrenOf, spentBy } from './children.js';
+import { childrenOf, treeUsageOf } from './children.js';
 
-/** Who starts a child or sends a message. */
-export interface Sender {
-  /** Narrowed by its own Parent Link. */
-  agent: ResolvedAgent;
-  /** The Run and call, unless the request came over HTTP. */
-  submission?: SubmissionRow;
-  call?: { id: string; stream: string };
-}
-
-/** A Run belongs to the tree of whatever led to it, so that messages cannot be used to get round the limits. */
-export const treeOf = ({ treeId, id }: SubmissionRow): string => treeId ?? id;
-
-const overLimit = (what: string) => new PerdureError('conflict', `No child was started: ${what}`);
+const refusal = (what: string) => new PerdureError('conflict', `No child was started: ${what}`);
 
 async function linkFor(
   parent: LockedThread,
@@ -36,11 +24,11 @@ async function linkFor(
   const { maxDepth, maxFanOut, maxChildren, maxHops } = agent.policy;
   const above = linkIn(parent.row.parent);
   const depth = (above?.depth ?? 0) + 1;
-  if (depth > maxDepth) throw overLimit(`the tree is at its limit of ${maxDepth} levels (maxDepth)`);
+  if (depth > maxDepth) throw refusal(`the tree is at its limit of ${maxDepth} levels (maxDepth)`);
 
   const siblings = submission ? await childrenOf(parent.db, submission) : [];
   if (siblings.length >= maxFanOut)
-    throw overLimit(`this Run is at its limit of ${maxFanOut} children (maxFanOut)`);
+    throw refusal(`this Run is at its limit of ${maxFanOut} children (maxFanOut)`);
   if (submission) {
     const { count } = await parent.db
       .selectFrom('threads')
@@ -49,18 +37,22 @@ async function linkFor(
       .where('treeId', '=', treeOf(submission))
       .executeTakeFirstOrThrow();
     if (Number(count) >= maxChildren)
-      throw overLimit(`the tree is at its limit of ${maxChildren} children (maxChildren)`);
+      throw refusal(`the tree is at its limit of ${maxChildren} children (maxChildren)`);
   }
+  const background = delegation.kind === 'background';
   const budget = reserve({
     policy: agent.policy,
     used: (submission && (await parent.state()).runs[submission.id]?.usage) ?? NO_USAGE,
-    children: siblings.map(({ link, first }) => ({ reserved: link.budget, spent: first && spentBy(first) })),
+    children: siblings.map(({ link, first }) => ({
+      reserved: link.budget,
+      spent: first && treeUsageOf(first),
+    })),
     caps: [delegation.budget, child.policy],
-    claimants,
+    // A Run goes on beside its worker, so it keeps a share for itself.
+    claimants: claimants + (background && submission ? 1 : 0),
   });
-  if (typeof budget === 'string') throw overLimit(`nothing is left of the Run's ${budget}`);
+  if (typeof budget === 'string') throw refusal(`nothing is left of the Run's ${budget}`);
 
-  const background = delegation.kind === 'background';
   const inherited = above?.grants ?? null;
   return {
     ...{ threadId: parent.ref.threadId, agent: agent.id, delegation: delegation.name, depth, budget },
@@ -105,5 +97,8 @@ export async function openChild(
     parent: JSON.stringify(link),
     ...lineage,
   };
-  return openThread(parent, row, (child) => Promise.resolve(child));
+  const child = await openThread(parent, row, (opened) => Promise.resolve(opened));
+  // Callers choose Thread ids, and a worker's can be worked out from its key.
+  if (child.row.parent !== row.parent) throw refusal(`another Thread has its id, ${threadId}`);
+  return { child, link };
 }

@@ -2,9 +2,11 @@ import type { WorkerReport } from '../../shared/subagents/delegation.js';
 import type { ParentLink } from '../../shared/subagents/parent-link.js';
 import type { Settlement } from '../../shared/submissions/settlement.js';
 import type { SubmissionRow } from '../database/tables.js';
-import { causedBy, sendMessage } from '../messages/messages.js';
+import { causedBy } from '../messages/cause.js';
+import { sendMessage } from '../messages/messages.js';
 import { withStatus } from '../submissions/ledger.js';
 import type { LockedThread } from '../threads/locked-thread.js';
+import { releaseReservation } from './worker-reservation.js';
 
 /** A Worker Assignment is complete only once its latest accepted input has been applied. */
 async function sealOf(thread: LockedThread, { outcome }: Settlement, complete: boolean) {
@@ -14,7 +16,7 @@ async function sealOf(thread: LockedThread, { outcome }: Settlement, complete: b
   return complete && !unapplied && !claimed ? 'completed' : undefined;
 }
 
-/** Seals an assignment and retains the Worker Report, in the transaction that settles the worker's Run. */
+/** Seals an assignment, releases the reservation and retains the Worker Report, in the transaction that settles the worker's Run. */
 export async function workerSettled(
   thread: LockedThread,
   submission: SubmissionRow,
@@ -25,6 +27,8 @@ export async function workerSettled(
     thread.row.sealed ??
     (link.assignment ? await sealOf(thread, settlement, completesAssignment) : undefined);
   if (sealed) thread.update({ sealed });
+  if (submission.position === 1)
+    await releaseReservation(thread, link, settlement.treeUsage ?? settlement.usage);
   if (!link.reports) return;
   const { outcome, output, failure, exhausted } = settlement;
   const workerId = thread.ref.threadId;

@@ -1,3 +1,4 @@
+import type { Limits } from '../../shared/config/front-door.js';
 import type { Registry } from '../../shared/config/registry.js';
 import { PerdureError } from '../../shared/errors.js';
 import type { Principal } from '../../shared/identity.js';
@@ -6,14 +7,17 @@ import { idOf, type Delegation } from '../../shared/subagents/delegation.js';
 import { childIds, linkIn } from '../../shared/subagents/parent-link.js';
 import type { WorkerView } from '../../shared/subagents/views.js';
 import { clip } from '../../shared/text.js';
+import { checkTenantRoom } from '../access/queue-limits.js';
 import type { Database, ThreadRow } from '../database/tables.js';
-import { causedBy, earlierMessage, sendMessage, type Cause, type MessageRow } from '../messages/messages.js';
+import { causeWithinHops, type Sender } from '../messages/cause.js';
+import { earlierMessage, sendMessage, type MessageRow } from '../messages/messages.js';
 import { abortAll } from '../submissions/abort.js';
 import { selectSubmissions } from '../submissions/ledger.js';
 import { settlementOf } from '../submissions/view.js';
 import type { LockedThread } from '../threads/locked-thread.js';
 import { refOf, selectThread, type ThreadRef } from '../threads/thread-log.js';
-import { openChild, type Sender } from './open-child.js';
+import { openChild } from './open-child.js';
+import { holdReservation } from './worker-reservation.js';
 
 export interface WorkerInput {
   sender: Sender;
@@ -21,27 +25,21 @@ export interface WorkerInput {
   /** Checked against the worker's input schema already. */
   input: Json;
   idempotencyKey: string;
+  /** Set for input from outside. A repeat gets its message however much the tenant has waiting. */
+  limits?: Limits;
 }
 
-/** What leads to a message that an agent chose to send. Reports are owed, so only these meet the hop limit. */
-export async function causeOf(
-  thread: LockedThread,
-  { agent, submission }: Sender,
-  principal: Principal,
-): Promise<Cause> {
-  const cause = submission ? await causedBy(thread, submission) : { principal, hops: 1 };
-  if (cause.hops <= agent.policy.maxHops) return cause;
-  throw new PerdureError(
-    'conflict',
-    `Not sent: this exchange between agents is at its limit of ${agent.policy.maxHops} messages (maxHops)`,
-  );
+/** Whether a Thread is a Background Worker. With `name`, one that this declaration started. */
+function isWorker({ parent }: ThreadRow, name?: string): boolean {
+  const link = linkIn(parent);
+  return link?.lifetime === 'background' && (name === undefined || link.delegation === name);
 }
 
-export async function getWorker(db: Database, parent: ThreadRef, workerId: string): Promise<ThreadRow> {
+export async function getWorker(db: Database, parent: ThreadRef, workerId: string, name?: string) {
   const row = await selectThread(db, { tenant: parent.tenant, threadId: workerId }).executeTakeFirst();
-  const link = linkIn(row?.parent);
-  if (row && link?.lifetime === 'background' && link.threadId === parent.threadId) return row;
-  throw new PerdureError('not_found', `This Thread has no worker ${JSON.stringify(clip(workerId, 200))}`);
+  if (row?.parentThreadId === parent.threadId && isWorker(row, name)) return row;
+  const worker = name === undefined ? 'worker' : `"${name}" worker`;
+  throw new PerdureError('not_found', `This Thread has no ${worker} ${JSON.stringify(clip(workerId, 200))}`);
 }
 
 /** Opens a Background Worker and retains its first input. The same key again gives the same worker. */
@@ -53,6 +51,7 @@ export async function startWorker(
     principal,
     input,
     idempotencyKey,
+    limits,
     delegation,
     claimants,
   }: WorkerInput & { delegation: Delegation; claimants: number },
@@ -67,15 +66,17 @@ export async function startWorker(
   };
   const earlier = await earlierMessage(parent, message);
   if (earlier) return earlier;
-  const cause = await causeOf(parent, sender, principal);
-  await openChild(parent, registry, { threadId, sender, delegation, claimants });
+  if (limits) await checkTenantRoom(parent.db, parent.ref.tenant, limits);
+  const cause = await causeWithinHops(parent, sender, principal);
+  const { child, link } = await openChild(parent, registry, { threadId, sender, delegation, claimants });
+  await holdReservation(child, link);
   return sendMessage(parent, { ...message, ...cause });
 }
 
 export async function sendToWorker(
   parent: LockedThread,
   workerId: string,
-  { sender, principal, input, idempotencyKey }: WorkerInput,
+  { sender, principal, input, idempotencyKey, limits }: WorkerInput,
 ) {
   const { agentId, sealed } = await getWorker(parent.db, parent.ref, workerId);
   const message = {
@@ -86,8 +87,9 @@ export async function sendToWorker(
   };
   const earlier = await earlierMessage(parent, message);
   if (earlier) return earlier;
+  if (limits) await checkTenantRoom(parent.db, parent.ref.tenant, limits);
   if (sealed) throw new PerdureError('conflict', `The worker is sealed (${sealed}), and admits no more work`);
-  return sendMessage(parent, { ...message, ...(await causeOf(parent, sender, principal)) });
+  return sendMessage(parent, { ...message, ...(await causeWithinHops(parent, sender, principal)) });
 }
 
 /** Aborts a worker's work and seals it. Input that is still on its way is then refused. */
@@ -141,10 +143,7 @@ export async function listWorkers(
     .where('parentThreadId', '=', threadId)
     .orderBy('createdAt', 'desc')
     .execute();
-  const workers = children.filter(({ parent }) => {
-    const link = linkIn(parent);
-    return link?.lifetime === 'background' && link.delegation === (name ?? link.delegation);
-  });
+  const workers = children.filter((child) => isWorker(child, name));
   const views: WorkerView[] = [];
   for (const worker of workers.slice(0, WORKERS_LISTED)) views.push(await workerView(db, worker));
   return views;

@@ -4,7 +4,7 @@ import { builtIn, ROOT, type EventOf } from '../../shared/trace/events.js';
 import { ForkBody, type Fork } from '../../shared/trace/fork.js';
 import type { Database, ThreadRow } from '../database/tables.js';
 import type { Store } from '../store.js';
-import { LockedThread } from './locked-thread.js';
+import { LockedThread, withThread } from './locked-thread.js';
 import { decodeRecord, getThread, readEvents, readRecords, refOf, selectEvents } from './thread-log.js';
 
 declare module '../commits.js' {
@@ -81,13 +81,13 @@ export async function forkThread(
 ): Promise<Fork> {
   const { tenant, principal } = options;
   const { before, threadId } = parseInput(ForkBody, options.body ?? {});
-  const source = await getThread(store.db, options);
-  if (before) await checkBoundary(store.db, source, before);
-  const through = before ? before - 1 : source.lastOffset;
-  const fork = { threadId: threadId ?? newId('thr'), fromThreadId: source.id, through };
-  const [last] = await readRecords(store.db, options, { after: through - 1, limit: 1 });
-
-  return store.write('fork', async (tx) => {
+  // Under the source's lock, so that it cannot be erased between the check and the copy.
+  return withThread(store, 'fork', options, async (tx) => {
+    const source = tx.row;
+    if (before) await checkBoundary(tx.db, source, before);
+    const through = before ? before - 1 : source.lastOffset;
+    const fork = { threadId: threadId ?? newId('thr'), fromThreadId: source.id, through };
+    const [last] = await readRecords(tx.db, options, { after: through - 1, limit: 1 });
     const at = now();
     const opened = await tx.db
       .insertInto('threads')

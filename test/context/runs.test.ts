@@ -173,3 +173,16 @@ test('a compactor can replace summaries with rollovers, and one that throws fail
     message: expect.stringContaining('compactor'),
   });
 });
+
+test('a plan that cannot be recorded fails the Run, and the log names the field', async () => {
+  const plan = ({ items }) => ({ shorten: { callIds: [items[1].results[0].callId], tokens: NaN } });
+  const { run, logs } = await serve(
+    { tools: [note], policy: { contextTokenLimit: 1500 }, compactor: { plan } },
+    inOrder(talk),
+  );
+  expect((await run()).failure).toMatchObject({
+    code: 'agent_error',
+    message: expect.stringContaining('compactor'),
+  });
+  expect(JSON.stringify(logs)).toContain('plan.shorten.tokens');
+});

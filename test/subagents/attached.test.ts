@@ -1,7 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { defineSubagent, defineTool } from 'perdure';
+import { invoke } from 'perdure/broker';
 import { scopeOf, view } from 'perdure/trace';
 import { z } from 'zod';
+import { readFullTrace } from '../../store/subagents/full-trace.js';
 import { eventually, startStack } from '../support/stack.js';
 import { calls, callThenEcho, scripted } from './support.js';
 
@@ -43,7 +45,7 @@ const projecting = scripted('projecting', callThenEcho(['squarer', { digits: '12
   tools: [
     under(squarer, {
       input: z.object({ digits: z.string() }),
-      toInput: ({ digits }) => ({ n: Number(digits) }),
+      toInput: async ({ digits }) => ({ n: Number(digits) }),
       toResult: ({ output }) => `= ${output.square}`,
     }),
   ],
@@ -66,8 +68,19 @@ const office = scripted(
   },
 );
 
+const brokering = scripted('brokering', callThenEcho(['by_code']), {
+  tools: [
+    under(squarer),
+    tool('by_code', {
+      execution: 'durable',
+      run: (_input, ctx) => invoke(ctx, 'once', 'squarer', { input: { n: 3 } }),
+    }),
+  ],
+});
+
 const config = {
   agents: [
+    brokering,
     maths,
     projecting,
     office,
@@ -191,6 +204,26 @@ describe.each(['temporal', 'ephemeral'])('Attached Children on the %s runtime', 
       code: 'conflict',
     });
     await expect(stack.client.submit('squarer', { n: 1 })).rejects.toMatchObject({ code: 'not_found' });
+  });
+
+  test('a child that a tool invoked heads a scope too', async () => {
+    const { threadId } = await stack.client.run('brokering', 'go');
+    const { events } = await stack.client.trace(threadId);
+    const { stream } = events.find((event) => event.threadId !== threadId);
+    expect(view(events, stream).map(({ type }) => type)).toEqual([
+      'input',
+      'configured',
+      'model_output',
+      'finished',
+    ]);
+  });
+
+  test('the limit on a full trace counts every Thread in it', async () => {
+    const ref = { tenant: 'default', threadId: (await stack.client.run('maths', 'go')).threadId };
+    const characters = JSON.stringify(await stack.events(ref.threadId)).length;
+    await expect(readFullTrace(stack.backend.store.db, ref, { characters })).rejects.toMatchObject({
+      code: 'too_large',
+    });
   });
 
   test('the full trace shows each child as a scope of its own, in the stream of its call', async () => {

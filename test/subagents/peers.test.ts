@@ -4,7 +4,7 @@ import { messageHandlers } from '../../store/messages/deliver.js';
 import { sendMessage } from '../../store/messages/messages.js';
 import { submit } from '../../store/submissions/admit.js';
 import { withThread } from '../../store/threads/locked-thread.js';
-import { eventually, startStack } from '../support/stack.js';
+import { eventually, gate, startStack } from '../support/stack.js';
 import { calls, scripted } from './support.js';
 
 const sendThenEcho = ({ turn, input, results }) =>
@@ -32,10 +32,22 @@ const courier = scripted('courier', sendThenEcho, {
   tools: [route(inbox, 'theirs', { authorize: ({ input }) => input !== 'spam' })],
 });
 
+let busy = gate();
+const asker = scripted(
+  'asker',
+  (request) => (request.input.includes('\n') ? 'Thanks.' : sendThenEcho(request)),
+  {
+    tools: [route(() => desk, 'desk')],
+  },
+);
+const desk = scripted('desk', async (request) => (await busy.opened, sendThenEcho(request)), {
+  tools: [route(asker, ({ sender }) => sender?.threadId)],
+});
+
 describe.each(['temporal', 'ephemeral'])('Peer Messages on the %s runtime', (runtime) => {
   let stack;
   beforeAll(async () => {
-    stack = await startStack({ agents: [ping, pong, inbox, stranger, courier] }, { runtime });
+    stack = await startStack({ agents: [ping, pong, inbox, stranger, courier, asker] }, { runtime });
     const owner = { tenant: 'default', principal: { id: 'another' }, threadId: 'theirs' };
     await submit(stack.backend.store, stack.backend.registry, { agent: 'inbox', input: 'mine' }, owner);
   });
@@ -60,6 +72,24 @@ describe.each(['temporal', 'ephemeral'])('Peer Messages on the %s runtime', (run
     expect(await origins(threadId)).toEqual([2, 4].map((hops) => [other, hops]));
   });
 
+  test('Threads that write to one busy peer each get their own reply', async () => {
+    busy = gate();
+    const names = ['ann', 'bo', 'cy'];
+    for (const name of names) {
+      await stack.client.run('asker', `for ${name}`, { threadId: name });
+      await untilLast(name, 'accepted');
+    }
+    busy.open();
+    for (const name of names) await untilLast(name, 'processed');
+    const replies = async () => (await stack.client.messages('desk')).messages;
+    await eventually(async () => (await replies()).every(({ status }) => status === 'processed'));
+    for (const name of names)
+      expect((await stack.events(name, 'input')).map(({ payload }) => payload)).toEqual([
+        `for ${name}`,
+        `for ${name}`,
+      ]);
+  });
+
   test('a reply route with nobody to reply to sends nothing', async () => {
     const run = await stack.client.run('pong', 'ball');
     expect([run.output, (await stack.client.messages(run.threadId)).messages]).toEqual([
@@ -74,6 +104,26 @@ describe.each(['temporal', 'ephemeral'])('Peer Messages on the %s runtime', (run
     expect((await stack.client.run('courier', 'spam')).output).toContain('not authorized');
     const { receipt } = await untilLast((await stack.client.run('courier', 'parcel')).threadId, 'processed');
     expect((await stack.settled(receipt)).output).toBe('Message from the agent "courier":\nparcel');
+  });
+
+  test('later messages use up none of the tries of one that is held up, and follow it in order', async () => {
+    const { store, registry } = stack.backend;
+    const sender = { tenant: 'default', threadId: (await stack.client.run('inbox', 'hello')).threadId };
+    const to = { threadId: `to-${sender.threadId}`, agentId: 'inbox' };
+    const agent = registry.agents.get('inbox');
+    registry.agents.delete('inbox');
+    const payloads = Array.from({ length: 15 }, (_, index) => `${index}`);
+    const terms = { kind: 'peer' as const, to, principal: { id: 'local' }, hops: 1 };
+    for (const [index, payload] of payloads.entries()) {
+      await withThread(store, 'send_message', sender, (thread) =>
+        sendMessage(thread, { ...terms, key: payload, payload }),
+      );
+      const outboxRow = { ...sender, toThreadId: to.threadId, position: index + 1, attempt: 1 };
+      if (index > 0) await messageHandlers(stack.backend).deliver_messages(outboxRow);
+    }
+    registry.agents.set('inbox', agent);
+    await untilLast(sender.threadId, 'processed');
+    expect((await stack.events(to.threadId, 'input')).map(({ payload }) => payload)).toEqual(payloads);
   });
 
   test('a message that cannot be delivered is parked after 10 tries, and a redrive delivers it once', async () => {
@@ -92,7 +142,12 @@ describe.each(['temporal', 'ephemeral'])('Peer Messages on the %s runtime', (run
     };
     const { id } = await withThread(store, 'send_message', sender, (thread) => sendMessage(thread, draft));
     const tryAgain = () =>
-      messageHandlers(stack.backend).deliver_messages({ ...sender, toThreadId: to.threadId, attempt: 1 });
+      messageHandlers(stack.backend).deliver_messages({
+        ...sender,
+        toThreadId: to.threadId,
+        position: 1,
+        attempt: 1,
+      });
     await eventually(() =>
       tryAgain().then(
         () => true,

@@ -1,30 +1,13 @@
 import { expect, test } from '@jest/globals';
-import { defineAgent, defineSource, defineSubagent, defineTool, toolResult } from 'perdure';
+import { defineAgent, defineBackgroundWorker } from 'perdure';
 import { scriptedModel } from 'perdure/testing';
-import { z } from 'zod';
 import { resolveConfig, withModels } from '../../shared/config/registry.js';
-import { startStack } from '../support/stack.js';
-import { calls, callThenEcho, scripted } from './support.js';
+import { eventually, gate, startStack } from '../support/stack.js';
+import { calls, callThenEcho, runOnce, scripted, under } from './support.js';
 
 const usage = { promptTokens: 90, completionTokens: 10 };
 const times = (count, name) =>
   Array.from({ length: count }, (_, index) => [name, { input: `part ${index}` }]);
-const under = (agent, options = {}) =>
-  defineSubagent({ name: 'ask', description: 'Ask.', agent, ...options });
-
-async function runOnce(config, runtime = 'ephemeral') {
-  const stack = await startStack(config, { runtime });
-  try {
-    const run: any = await stack.client.run(config.agents[0].id ?? config.agents[0].agent.id, 'go');
-    return {
-      run,
-      children: (await stack.client.children(run.threadId)).children,
-      events: await stack.events(run.threadId),
-    };
-  } finally {
-    await stack.stop();
-  }
-}
 
 function threeWays(policy = {}) {
   const hydra = defineAgent({ id: 'hydra', instructions: 'Delegate.', policy, tools: [under(() => hydra)] });
@@ -83,6 +66,37 @@ test('children’s spending counts toward the parent’s budget', async () => {
   expect([run.exhausted, children.length]).toEqual(['tokens', 2]);
 });
 
+test('a worker takes a share of its parent’s budget, which counts until its first Run settles', async () => {
+  const [digging, reading] = [gate(), gate()];
+  const digger = scripted('digger', async () => (await digging.opened, { text: 'dug', usage }));
+  const dig = defineBackgroundWorker({ name: 'dig', description: 'Dig.', agent: digger, report: false });
+  const start = ['dig_start', { input: 'here' }];
+  const script = async ({ messages }) => {
+    const turn = messages.filter(({ role }) => role === 'assistant').length;
+    if (turn === 2) await reading.opened;
+    return { ...[calls(start), calls(start), calls(['dig_list']), { text: 'done' }][turn], usage };
+  };
+  const root = scripted('root', script, {
+    tools: [dig],
+    policy: { tokenBudget: 2100, runStatus: 'appended' },
+  });
+  const stack = await startStack({ agents: [root] }, { runtime: 'ephemeral' });
+  const receipt = await stack.client.submit('root', 'go');
+  const reserved = async () =>
+    (await stack.events(receipt.threadId, 'reserved')).map(({ totalTokens }) => totalTokens);
+  await eventually(() => root.model.requests.length === 3);
+  expect(await reserved()).toEqual([2000 / 2, 900 / 2]);
+  digging.open();
+  await eventually(async () => (await reserved()).length === 4);
+  reading.open();
+  expect((await stack.settled(receipt)).output).toBe('done');
+  await stack.stop();
+  const counted = root.model.requests.map(({ messages }) =>
+    Number(/tokens (\d+) of/.exec(messages.at(-1).text)[1]),
+  );
+  expect(counted).toEqual([0, 100 + 1000, 200 + 1450, 300 + 200]);
+});
+
 test('50 children of one parent complete as child workflows, a few at a time', async () => {
   let [running, most] = [0, 0];
   const leaf = scripted('leaf', async ({ input }) => {
@@ -98,45 +112,6 @@ test('50 children of one parent complete as child workflows, a few at a time', a
   );
   expect(most).toBeLessThanOrEqual(8);
 }, 120_000);
-
-test('two children each cite their own [1] and the parent adds [99]: two distinct Sources, one invalid Citation', async () => {
-  const Passage = defineSource({ type: 'passage' });
-  const search = defineTool({
-    name: 'search',
-    description: 'Search.',
-    input: z.object({ topic: z.string() }),
-    execution: 'readonly',
-    run: ({ topic }) =>
-      toolResult({
-        elements: [Passage.create({ id: `${topic}/p`, ref: `${topic}.md`, text: `All about ${topic}.` })],
-      }),
-  });
-  const reader = scripted(
-    'reader',
-    ({ turn, input }) => (turn === 0 ? calls(['search', { topic: input }]) : `${input} matters [1].`),
-    {
-      tools: [search],
-      citations: true,
-    },
-  );
-  const script = ({ turn }) =>
-    turn === 0
-      ? calls(['ask', { input: 'tides' }], ['ask', { input: 'winds' }])
-      : 'Tides [1], winds [2], fate [99].';
-  const root = scripted('root', script, { tools: [under(reader)], citations: true });
-  const { run } = await runOnce({ agents: [root] });
-  const [first, second] = root.model.requests.at(-1).results.map(({ output }) => output);
-  expect([first, second]).toEqual([
-    expect.stringMatching(/tides matters ?\[1\]/),
-    expect.stringMatching(/winds matters ?\[2\]/),
-  ]);
-  expect(run.output).toBe('Tides, winds, fate.');
-  expect(run.citations.map(({ status, source, quote }) => [status, source, quote])).toEqual([
-    ['resolved', 'tides/p', 'All about tides.'],
-    ['resolved', 'winds/p', 'All about winds.'],
-    ['invalid', null, null],
-  ]);
-});
 
 test('mistakes in a tree are reported at start-up, by name', () => {
   const leaf = scripted('leaf', () => '');
@@ -156,6 +131,9 @@ test('mistakes in a tree are reported at start-up, by name', () => {
   ).toThrow('agent "leaf": Two agents have this id');
   expect(check({ tools: [under(defineAgent({ id: 'bare', instructions: '' }))] })).toThrow(
     'agent "bare": It has no model',
+  );
+  expect(check({ tools: [under(leaf, { budget: { costBudgetMicrousd: 1000 } })] })).toThrow(
+    /agent "leaf".*prices/,
   );
   expect(check({ tools: [under(undefined)] })).toThrow(/tool "ask".*Expected an agent/);
 });

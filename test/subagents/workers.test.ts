@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { defineTool, defineBackgroundWorker } from 'perdure';
 import { z } from 'zod';
+import { childIds } from '../../shared/subagents/parent-link.js';
 import { eventually, gate, startStack } from '../support/stack.js';
 import { calls, scripted } from './support.js';
 
@@ -61,7 +62,7 @@ const boss = scripted(
       worker('scout', scout),
       worker('build', builder, { report: false }),
       worker('mapped', digger, {
-        report: ({ output }) => (output === 'dug junk' ? 42 : `mapped: ${output}`),
+        report: async ({ output }) => (output === 'dug junk' ? 42 : `mapped: ${output}`),
       }),
     ],
   },
@@ -201,6 +202,32 @@ describe.each(['temporal', 'ephemeral'])('Background Workers on the %s runtime',
       await untilMessages(workerId, 'processed');
   });
 
+  test('the tools of one declaration do not reach the workers of another', async () => {
+    const threadId = await newThread();
+    const { toThreadId: workerId } = await stack.client.startWorker(threadId, 'build', 'begin');
+    for (const [name, more] of [['dig_send', { input: 'finish' }], ['dig_inspect'], ['dig_cancel']] as any)
+      expect(await use(threadId, name, { workerId, ...more })).toContain('has no "dig" worker');
+    await untilWorker(threadId, workerId, 'idle');
+  });
+
+  test('a Thread that already has a worker’s id is not given its input', async () => {
+    const threadId = await newThread();
+    const taken = childIds(`${threadId}/start/build/local/k`).threadId;
+    await stack.client.run('boss', 'hello', { threadId: taken });
+    await expect(
+      stack.client.startWorker(threadId, 'build', 'begin', { idempotencyKey: 'k' }),
+    ).rejects.toThrow('another Thread has its id');
+    expect((await stack.client.messages(threadId)).messages).toEqual([]);
+  });
+
+  test('neither a worker’s Thread nor its fork can be given a worker from outside', async () => {
+    const threadId = await newThread();
+    const { toThreadId } = await stack.client.startWorker(threadId, 'build', 'begin');
+    await untilWorker(threadId, toThreadId, 'idle');
+    for (const id of [toThreadId, (await stack.client.fork(toThreadId)).threadId])
+      await expect(stack.client.startWorker(id, 'dig', 'x')).rejects.toThrow('no work from outside');
+  });
+
   test('a Thread reaches only its own workers, with valid input', async () => {
     const [mine, theirs] = [await newThread(), await newThread()];
     const { toThreadId } = await stack.client.startWorker(theirs, 'build', 'begin');
@@ -209,4 +236,23 @@ describe.each(['temporal', 'ephemeral'])('Background Workers on the %s runtime',
     await expect(stack.client.startWorker(mine, 'build', 5)).rejects.toMatchObject({ code: 'invalid_input' });
     await untilWorker(theirs, toThreadId, 'idle');
   });
+});
+
+test('a full tenant refuses a new worker, and still answers a repeat', async () => {
+  hold = gate();
+  const config = { agents: [boss], limits: { unsettledPerTenant: 1 } };
+  const { client, url, stop } = await startStack(config, { runtime: 'ephemeral' });
+  const { threadId } = await client.run('boss', 'hello');
+  const { id, toThreadId } = await client.startWorker(threadId, 'dig', 'a well', { idempotencyKey: 'first' });
+  await eventually(async () => (await client.messages(threadId)).messages[0].status === 'accepted');
+  const post = (key) =>
+    fetch(`${url}/v1/threads/${threadId}/workers`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', 'idempotency-key': key },
+      body: JSON.stringify({ name: 'dig', input: 'a well' }),
+    });
+  expect([(await post('second')).status, await (await post('first')).json()]).toMatchObject([429, { id }]);
+  hold.open();
+  await eventually(async () => (await client.messages(toThreadId)).messages[0]?.status === 'processed');
+  await stop();
 });

@@ -1,0 +1,132 @@
+import { z } from 'zod';
+import { invalidInput, parseInput, PerdureError } from '../../shared/errors.js';
+import { Key, newId } from '../../shared/identity.js';
+import { isTooDeep, JsonValue, MAX_JSON_DEPTH, type Json } from '../../shared/json.js';
+import { delegationsOf } from '../../shared/subagents/agent-tree.js';
+import { idOf } from '../../shared/subagents/delegation.js';
+import { MessageView, WorkerView } from '../../shared/subagents/views.js';
+import { findAgent, parseAgentInput } from '../../shared/submissions/submission.js';
+import { quoted } from '../../shared/text.js';
+import type { ThreadRow } from '../../store/database/tables.js';
+import { messageView } from '../../store/messages/messages.js';
+import {
+  cancelWorker,
+  getWorker,
+  listWorkers,
+  sendToWorker,
+  startWorker,
+  workerView,
+  type WorkerInput,
+} from '../../store/subagents/workers.js';
+import { withThread } from '../../store/threads/locked-thread.js';
+import { getThread, refOf } from '../../store/threads/thread-log.js';
+import { defineRoute, IdempotencyKey, type Route, type RouteCall } from '../http/route.js';
+import { ByThread, threadOf } from './threads.js';
+
+type Call = RouteCall<{ threadId: string }, unknown, unknown>;
+
+const ByWorker = ByThread.extend({ workerId: Key });
+
+const parentOf = (call: Call) => getThread(call.store.db, threadOf(call));
+
+/** A worker's report starts a Run of its parent, so only a Thread that takes Submissions may be given one. */
+function declaredWorker({ registry }: Call, parent: ThreadRow, name: string) {
+  if (parent.parent !== null || !registry.listed.has(parent.agentId))
+    throw new PerdureError('conflict', 'This Thread takes no work from outside');
+  const declared = delegationsOf(findAgent(registry, parent.agentId)).filter(
+    ({ kind }) => kind === 'background',
+  );
+  const delegation = declared.find((each) => each.name === name);
+  if (delegation) return delegation;
+  const message = `The agent's workers are: ${quoted(declared.map((each) => each.name)) || 'none'}`;
+  throw invalidInput([{ field: 'name', message }]);
+}
+
+async function workerInput(
+  { registry, caller: { principal }, request }: Call,
+  { parent, agentId, input }: { parent: ThreadRow; agentId: string; input: Json },
+): Promise<WorkerInput> {
+  if (isTooDeep(input))
+    throw invalidInput([{ field: 'input', message: `Nested more than ${MAX_JSON_DEPTH} deep` }]);
+  await parseAgentInput(findAgent(registry, agentId), input);
+  const key = parseInput(Key.optional(), request.get('idempotency-key'), 'Idempotency-Key') ?? newId('key');
+  const sender = { agent: findAgent(registry, parent.agentId) };
+  return { sender, input, principal, idempotencyKey: `${principal.id}/${key}`, limits: registry.limits };
+}
+
+export const backgroundWorkerRoutes: Route[] = [
+  defineRoute({
+    method: 'post',
+    path: '/v1/threads/{threadId}/workers',
+    summary: "Start a Background Worker that the Thread's agent declares",
+    role: 'submitter',
+    status: 202,
+    params: ByThread,
+    headers: IdempotencyKey,
+    body: z.strictObject({ name: z.string(), input: JsonValue }),
+    reply: MessageView,
+    async handle(call) {
+      const { store, registry, body } = call;
+      const parent = await parentOf(call);
+      const delegation = declaredWorker(call, parent, body.name);
+      const input = await workerInput(call, { parent, agentId: idOf(delegation.agent), input: body.input });
+      const message = await withThread(store, 'start_worker', threadOf(call), (thread) =>
+        startWorker(thread, registry, { ...input, delegation, claimants: 1 }),
+      );
+      return messageView(store.db, message);
+    },
+  }),
+  defineRoute({
+    method: 'get',
+    path: '/v1/threads/{threadId}/workers',
+    summary: "List a Thread's Background Workers, newest first",
+    params: ByThread,
+    reply: z.object({ workers: z.array(WorkerView) }),
+    handle: async (call) => ({ workers: await listWorkers(call.store.db, refOf(await parentOf(call))) }),
+  }),
+  defineRoute({
+    method: 'get',
+    path: '/v1/threads/{threadId}/workers/{workerId}',
+    summary: 'Inspect a Background Worker',
+    params: ByWorker,
+    reply: WorkerView,
+    handle: async (call) =>
+      workerView(call.store.db, await getWorker(call.store.db, threadOf(call), call.params.workerId)),
+  }),
+  defineRoute({
+    method: 'post',
+    path: '/v1/threads/{threadId}/workers/{workerId}/messages',
+    summary: 'Send a Background Worker more input',
+    role: 'submitter',
+    status: 202,
+    params: ByWorker,
+    headers: IdempotencyKey,
+    body: z.strictObject({ input: JsonValue }),
+    reply: MessageView,
+    async handle(call) {
+      const { store, params, body } = call;
+      const { id, agentId } = await getWorker(store.db, threadOf(call), params.workerId);
+      const input = await workerInput(call, { parent: await parentOf(call), agentId, input: body.input });
+      const message = await withThread(store, 'send_message', threadOf(call), (thread) =>
+        sendToWorker(thread, id, input),
+      );
+      return messageView(store.db, message);
+    },
+  }),
+  defineRoute({
+    method: 'post',
+    path: '/v1/threads/{threadId}/workers/{workerId}/cancel',
+    summary: 'Cancel a Background Worker for good',
+    role: 'submitter',
+    status: 202,
+    params: ByWorker,
+    reply: WorkerView,
+    async handle(call) {
+      const { store, params, caller } = call;
+      await withThread(store, 'cancel_worker', threadOf(call), (thread) =>
+        cancelWorker(thread, params.workerId, caller.principal.id),
+      );
+      return workerView(store.db, await getWorker(store.db, threadOf(call), params.workerId));
+    },
+  }),
+];

@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { Key } from '../../shared/identity.js';
+import { MessageView } from '../../shared/subagents/views.js';
+import {
+  getMessage,
+  messageView,
+  messageViews,
+  redrive,
+  selectMessages,
+} from '../../store/messages/messages.js';
+import { withThread } from '../../store/threads/locked-thread.js';
+import { getThread, refOf } from '../../store/threads/thread-log.js';
+import { defineRoute, nextAfter, pageSize, type Route } from '../http/route.js';
+import { ByThread, threadOf } from './threads.js';
+
+export const messageRoutes: Route[] = [
+  defineRoute({
+    method: 'get',
+    path: '/v1/threads/{threadId}/messages',
+    summary: 'List the messages that a Thread has sent, oldest first',
+    params: ByThread,
+    query: z.object({ after: Key.optional(), limit: pageSize(100) }),
+    reply: z.object({ messages: z.array(MessageView), next: z.string().nullable() }),
+    async handle(call) {
+      const { db } = call.store;
+      const { after, limit } = call.query;
+      const sender = refOf(await getThread(db, threadOf(call)));
+      const from = after === undefined ? 0 : (await getMessage(db, sender, after)).position;
+      const rows = await selectMessages(db, sender)
+        .where('position', '>', from)
+        .orderBy('position')
+        .limit(limit)
+        .execute();
+      return { messages: await messageViews(db, sender.tenant, rows), next: nextAfter(rows, limit) };
+    },
+  }),
+  defineRoute({
+    method: 'post',
+    path: '/v1/threads/{threadId}/messages/{messageId}/redrive',
+    summary: 'Deliver a refused or parked message again',
+    role: 'submitter',
+    status: 202,
+    params: ByThread.extend({ messageId: Key }),
+    reply: MessageView,
+    async handle(call) {
+      await withThread(call.store, 'redrive', threadOf(call), (thread) =>
+        redrive(thread, call.params.messageId),
+      );
+      return messageView(
+        call.store.db,
+        await getMessage(call.store.db, threadOf(call), call.params.messageId),
+      );
+    },
+  }),
+];
