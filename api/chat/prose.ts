@@ -3,7 +3,7 @@ import type { ProviderMetadata, UIMessageChunk } from 'ai';
 const RETRACTED = { perdure: { retracted: true } };
 
 /**
- * The text or the reasoning of one step. Version 6 of the protocol cannot take text back, so retracted text
+ * The text or the reasoning of one step. A client without `reset-step` cannot take text back, so retracted text
  * stays for as long as the next try writes the same. If that differs, the part is ended and marked as retracted.
  */
 export class Prose {

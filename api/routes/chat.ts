@@ -18,7 +18,10 @@ import { defineRoute, type RouteCall } from '../http/route.js';
 const ByAgent = z.object({ agentId: Key });
 const ByChat = ByAgent.extend({ threadId: Key });
 const Protocol = z.object({
-  sdk: z.enum(['6', '7']).default('6').describe("The major version of the client's `ai` package."),
+  resetStep: z
+    .stringbool()
+    .default(false)
+    .describe('The client knows the chunk `reset-step`, as `ai` 7.1 does.'),
 });
 const Chunk = z.looseObject({ type: z.string() }).describe("A chunk of the AI SDK's UI message stream.");
 
@@ -59,7 +62,7 @@ export const chatRoutes = [
     async handle(call) {
       const { store, caller, body, query, response } = call;
       const message = messageIn(body);
-      const canReset = query.sdk === '7';
+      const canReset = query.resetStep;
       // An approver need not be one who may submit.
       const { chat } = await openChat(call, body.id, message.role === 'user' ? 'submit' : 'read');
       if (message.role !== 'user')
@@ -108,7 +111,7 @@ export const chatRoutes = [
         unsettled.at(-1) ??
         (lastOffset > (query.after ?? Infinity) ? await latest() : undefined);
       if (!run) return void response.status(204).end();
-      return streamAnswer(chat, response, { run, canReset: query.sdk === '7' });
+      return streamAnswer(chat, response, { run, canReset: query.resetStep });
     },
   }),
   defineRoute({

@@ -169,9 +169,11 @@ test.each([
   expect(view(await openPage(chat.id))[1]).toEqual([retry]);
 });
 
-test('a client of version 7 is told to reset the step', async () => {
+test('a client that knows `reset-step` is told to reset the step', async () => {
   const messages = [{ id: 'm', role: 'user', parts: [{ type: 'text', text: 'Hi' }] }];
-  const response = await http('/v1/agents/shop/chat?sdk=7', { body: { id: randomUUID(), messages } });
+  const response = await http('/v1/agents/shop/chat?resetStep=true', {
+    body: { id: randomUUID(), messages },
+  });
   let wire = '';
   const ended = (async () => {
     for await (const bytes of response.body) wire += Buffer.from(bytes);

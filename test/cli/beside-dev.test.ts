@@ -86,6 +86,32 @@ test('a run that times out exits 4; after deny, wait gives the answer', async ()
   expect(await waiting.exited).toMatchObject({ code: 0, stdout: expect.stringContaining('Too dear') });
 });
 
+test("the console is where dev says, and links to dev's Web UI", async () => {
+  expect(await (await fetch(printed('Console'))).text()).toContain('console/console.js');
+  expect(await (await fetch(`${printed('API')}/v1/console`)).json()).toEqual({
+    workflowsUrl: `${printed('Web UI')}/namespaces/default/workflows`,
+  });
+});
+
+test('export prints a Thread as JSON Lines, and after erase there is none to print', async () => {
+  const { submissionId, threadId } = await post(printed('API'), 'Forget me');
+  await settled(printed('API'), submissionId);
+  const lines = (await run(['export', threadId])).stdout
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  expect(lines.find(({ record }) => record === 'submission')).toMatchObject({
+    input: 'Forget me',
+    delivery: 'queue',
+  });
+  expect(lines.at(-1)).toEqual({ record: 'end' });
+  expect(await json(['erase', threadId])).toEqual({ code: 0, erased: [threadId] });
+  expect(await run(['export', threadId])).toMatchObject({
+    stdout: '',
+    stderr: expect.stringContaining('no Thread'),
+  });
+});
+
 test('an aborted Run exits 3', async () => {
   const running = start(['run', 'shop', 'pay']);
   const [, id] = await running.waitFor(/Accepted (\w+)/);

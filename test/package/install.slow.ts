@@ -72,6 +72,7 @@ async function installAndRun(name, source) {
   expect(stderr).toMatch(/scripted model[^]*count_words/);
   // The worker took the prebuilt bundle: one made on the spot would have been cached here.
   expect(existsSync(join(project, 'node_modules/perdure/dist/.cache'))).toBe(false);
+  expect(existsSync(join(project, 'node_modules/perdure/dist/api/console/prebuilt/console.js'))).toBe(true);
   return project;
 }
 

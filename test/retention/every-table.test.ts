@@ -1,5 +1,4 @@
 import { expect, test } from '@jest/globals';
-import { eventually } from '../support/stack.js';
 import { clientsOf } from '../tenants/support.js';
 import { SECRET, startWorld } from '../tenants/walk-world.js';
 import { everythingIn } from './support.js';
@@ -11,10 +10,7 @@ test('erasing a Thread that every capability has touched leaves only what was ne
     await operator.respond(ids.request, { approved: true });
     await owner.run('keeper', SECRET, { threadId: ids.threadId });
     const { erased } = await owner.eraseThread(ids.threadId);
-    const tables = await eventually(async () => {
-      const found = await everythingIn(stack.backend.store);
-      return !found.outbox && Object.entries(found);
-    }, 'the histories are deleted');
+    const tables = Object.entries(await everythingIn(stack.backend.store));
     const holding = (texts) =>
       tables.flatMap(([name, rows]) =>
         texts.some((text) => JSON.stringify(rows).includes(text)) ? name : [],

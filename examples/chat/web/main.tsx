@@ -17,7 +17,11 @@ function App({ past }: { past: { messages: ChatMessage[]; offset: number } }) {
     id,
     messages: past.messages,
     resume: true,
-    transport: new DefaultChatTransport({ api: `${API}?after=${past.offset}` }),
+    transport: new DefaultChatTransport({
+      api: API,
+      // With `after`, an answer that ended while the page was loading is sent too.
+      prepareReconnectToStreamRequest: () => ({ api: `${thread}/stream?after=${past.offset}` }),
+    }),
     sendAutomaticallyWhen: lastAssistantMessageIsCompleteWithApprovalResponses,
   });
   const isBusy = chat.status === 'submitted' || chat.status === 'streaming';

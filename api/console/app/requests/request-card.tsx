@@ -67,7 +67,13 @@ export function RequestCard({ request, seenFrom }: { request: RequestView; seenF
       <header className="row muted">
         <Status of={kind} />
         <code>{request.tool}</code>
-        <span className="grow clipped">{threadId !== seenFrom && <ThreadLink id={threadId} />}</span>
+        <span className="grow clipped">
+          {threadId !== seenFrom && (
+            <>
+              in the Thread <ThreadLink id={threadId} />
+            </>
+          )}
+        </span>
         {expiresAt && status === 'open' && (
           <span>
             expires <Time at={expiresAt} /> ·
