@@ -9,7 +9,7 @@ import { CallChunks } from './call-chunks.js';
 import { Prose } from './prose.js';
 import type { SourceReader } from './sources.js';
 
-/** `ai` 7.1 has it. An earlier client fails on a chunk that it does not know. */
+/** `ai` 7.1.5 has it, and 7.0.0 does not. A client fails on a chunk that it does not know. */
 const RESET_STEP = { type: 'reset-step' } as unknown as UIMessageChunk;
 
 /** The parts that a live stream would have had for these events. */

@@ -21,7 +21,7 @@ const Protocol = z.object({
   resetStep: z
     .stringbool()
     .default(false)
-    .describe('The client knows the chunk `reset-step`, as `ai` 7.1 does.'),
+    .describe('The client knows the chunk `reset-step`, as `ai` 7.1.5 does.'),
 });
 const Chunk = z.looseObject({ type: z.string() }).describe("A chunk of the AI SDK's UI message stream.");
 
