@@ -38,19 +38,41 @@ export function matcherOf(event: Json): (filter: Filter) => boolean {
     });
 }
 
-/** Refuses a path that the schema rules out, since it would wait for ever. */
-export function checkPaths(filter: Filter, eventSchema: JsonObject): void {
-  for (const path of Object.keys(filter)) {
-    let schema: Json | undefined = eventSchema;
-    for (const key of path.split('.')) {
-      while (isJsonObject(schema) && schema.items) schema = schema.items;
-      if (!isJsonObject(schema) || !isJsonObject(schema.properties)) break;
-      const fields: JsonObject = schema.properties;
-      if (!Object.hasOwn(fields, key) && schema.additionalProperties === false) {
-        const message = `The event has no field ${JSON.stringify(key)}, only ${quoted(Object.keys(fields))}`;
-        throw invalidInput([{ field: `filter.${path}`, message: clip(message, 500) }]);
-      }
-      schema = fields[key];
+const itemsOf = (schema: Json | undefined): Json | undefined =>
+  isJsonObject(schema) && schema.items && !schema.prefixItems ? itemsOf(schema.items) : schema;
+
+const refuse = (path: string, message: string) =>
+  invalidInput([{ field: `filter.${path}`, message: clip(message, 500) }]);
+
+/** The schema of what a path leads to, if the event's schema says. */
+function schemaAt(eventSchema: JsonObject, path: string): Json | undefined {
+  let schema = itemsOf(eventSchema);
+  for (const key of path.split('.')) {
+    if (!isJsonObject(schema) || !isJsonObject(schema.properties)) return undefined;
+    const fields = schema.properties;
+    if (!Object.hasOwn(fields, key) && schema.additionalProperties === false)
+      throw refuse(
+        path,
+        `The event has no field ${JSON.stringify(key)}, only ${quoted(Object.keys(fields))}`,
+      );
+    schema = itemsOf(fields[key]);
+  }
+  return schema;
+}
+
+/** Refuses a path or a value that the schema rules out, since it would wait for ever. */
+export function checkFilter(filter: Filter, eventSchema: JsonObject): void {
+  for (const [path, wanted] of Object.entries(filter)) {
+    const schema = schemaAt(eventSchema, path);
+    if (!isJsonObject(schema)) continue;
+    const type = schema.type === 'integer' ? 'number' : schema.type;
+    const options = schema.const === undefined ? schema.enum : [schema.const];
+    for (const value of [wanted].flat().filter((each) => each !== null)) {
+      const never = `It is never ${JSON.stringify(value)}`;
+      if (Array.isArray(options) && !options.includes(value))
+        throw refuse(path, `${never}, only ${options.map((each) => JSON.stringify(each)).join(', ')}`);
+      if (typeof type === 'string' && type !== 'array' && type !== typeof value)
+        throw refuse(path, `${never}: its type is ${type}`);
     }
   }
 }

@@ -17,7 +17,8 @@ export const eraseOrigins =
   async (tx: Transaction, { tenant, threadId }: ThreadRef): Promise<void> => {
     const aimed = await selectOrigins(tx.db, table, tenant)
       .where('threadId', '=', threadId)
-      .orderBy('id')
+      // Removing a Subscription locks its partition: in one order, or two erasures could deadlock.
+      .orderBy(table === 'subscriptions' ? sql`source, "partition"` : 'id')
       .execute();
     for (const origin of aimed) await remove(tx, origin);
     await tx.db
@@ -35,10 +36,11 @@ export async function pruneOrigins(store: Store, table: OriginTable, remove: Rem
     // A literal, or the partial index would go unused.
     .where('status', '=', sql.lit(ORIGINS[table].ended as 'finished'))
     .where('updatedAt', '<', keptSince())
-    .where(({ not, exists, selectFrom }) =>
-      not(
-        exists(
-          selectFrom('deliveries')
+    .where((eb) =>
+      eb.not(
+        eb.exists(
+          eb
+            .selectFrom('deliveries')
             .select('deliveries.id')
             .whereRef('deliveries.tenant', '=', 'origin.tenant')
             .whereRef('deliveries.originId', '=', 'origin.id')

@@ -8,8 +8,6 @@ const FULL_TEXT = {
     `create table memory_passages (id integer primary key, ${PASSAGE}, terms text not null)`,
     `create virtual table memory_search using fts5(
       terms, content = 'memory_passages', content_rowid = 'id', tokenize = 'ascii')`,
-    // Or a deleted passage's words would stay in the index's own tables, where VACUUM keeps them.
-    `insert into memory_search (memory_search, rank) values ('secure-delete', 1)`,
     `create trigger memory_passage_added after insert on memory_passages begin
       insert into memory_search (rowid, terms) values (new.id, new.terms); end`,
     `create trigger memory_passage_removed after delete on memory_passages begin

@@ -1,7 +1,7 @@
 import { invalidInput } from '../../shared/errors.js';
 import type { Caller } from '../../shared/identity.js';
 import { checkHearing, DEFAULT_PARTITION, findSource } from '../../shared/subscriptions/event-source.js';
-import { checkPaths } from '../../shared/subscriptions/filter.js';
+import { checkFilter } from '../../shared/subscriptions/filter.js';
 import type { SubscriptionBody, SubscriptionChanges } from '../../shared/subscriptions/subscription.js';
 import type { Backend } from '../backend.js';
 import {
@@ -75,7 +75,7 @@ export async function draftSubscription(
       : `"${source.name}" has none`;
     throw invalidInput([{ field: 'partition', message }]);
   }
-  checkPaths(body.filter ?? {}, source.eventSchema);
+  checkFilter(body.filter ?? {}, source.eventSchema);
   const target = targetOf(origin);
   await checkTarget(store.db, registry, origin.tenant, target);
   await checkHearing(source, partition, { tenant: origin.tenant, principal: target.principal });
@@ -123,7 +123,7 @@ export async function editSubscription(
     selection: selectionText({ ...selectionOf(row), ...edit }),
   });
   const row = await getOwned(store.db, 'subscriptions', caller, id);
-  if (edit.filter) checkPaths(edit.filter, findSource(registry, row.source).eventSchema);
+  if (edit.filter) checkFilter(edit.filter, findSource(registry, row.source).eventSchema);
   await checkTarget(store.db, registry, row.tenant, targetOf(changesTo(row)));
   return change(store, row, changesTo);
 }

@@ -29,10 +29,11 @@ export const pruneEvents = (store: Store): Promise<boolean> =>
       .select(['event.tenant', 'event.source', 'event.id'])
       .where('event.acceptedAt', '<', keptSince())
       .whereRef('event.seq', '<=', 'part.routedSeq')
-      .where(({ not, exists, selectFrom }) =>
-        not(
-          exists(
-            selectFrom('deliveries')
+      .where((eb) =>
+        eb.not(
+          eb.exists(
+            eb
+              .selectFrom('deliveries')
               .select('deliveries.id')
               .whereRef('deliveries.tenant', '=', 'event.tenant')
               .whereRef('deliveries.eventId', '=', 'event.id'),

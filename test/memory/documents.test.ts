@@ -91,6 +91,7 @@ describe('documents', () => {
         JSON.stringify(await stack.backend.store.db.selectFrom(table).selectAll().execute()),
       ).not.toContain('xylograph');
     if (stack.backend.store.engine !== 'sqlite') return;
+    await sql`insert into memory_search (memory_search) values ('optimize')`.execute(stack.backend.store.db);
     const { rows } = await sql<any>`select block from memory_search_data`.execute(stack.backend.store.db);
     expect(Buffer.concat(rows.map(({ block }) => block)).includes('xylograph')).toBe(false);
   });

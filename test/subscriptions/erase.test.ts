@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import { defineEventSource } from '../../exports/index.js';
+import { LOCAL_CALLER } from '../../shared/identity.js';
+import { eraseThread } from '../../store/retention/erase.js';
 import { echo, model, outputOf, untilDelivered } from '../schedules/support.js';
 import { eventually, gate, startStack } from '../support/stack.js';
 
@@ -34,6 +36,27 @@ test('erasing a Thread removes all that would reopen it, even a delivery that is
     expect((await client.threads()).threads).toMatchObject([{ id: 'stays' }]);
     expect((await client.schedules()).schedules).toEqual([]);
     expect((await client.subscriptions()).subscriptions).toMatchObject([{ id: spared.id }]);
+  } finally {
+    await stack.stop();
+  }
+});
+
+test('Threads that subscribed to the same partitions in opposite orders can be erased at once', async () => {
+  const rooms = defineEventSource({ name: 'rooms', event: z.string(), partition: (room) => room });
+  const stack = await startStack({ model, agents: [echo], eventSources: [rooms] }, { runtime: 'ephemeral' });
+  const { client } = stack;
+  try {
+    const threads = ['abcdef', 'fedcba'];
+    for (const threadId of threads) {
+      await client.run('echo', 'Hi', { threadId });
+      for (const partition of threadId)
+        await client.createSubscription({ source: 'rooms', partition, agent: 'echo', threadId });
+    }
+    // Not through the client, which would retry.
+    await Promise.all(
+      threads.map((threadId) => eraseThread(stack.backend.store, { ...LOCAL_CALLER, threadId })),
+    );
+    expect((await client.subscriptions()).subscriptions).toEqual([]);
   } finally {
     await stack.stop();
   }
