@@ -1,11 +1,6 @@
-import { jsonSchema, streamText, wrapLanguageModel, type LanguageModel, type ToolSet } from 'ai';
+import { generateText, jsonSchema, wrapLanguageModel, type LanguageModel, type ToolSet } from 'ai';
 import type { ModelRequest, ToolDeclaration } from '../../shared/models/model-call.js';
-import {
-  streamOf,
-  type CallOptions,
-  type ProviderModel,
-  type StreamPart,
-} from '../../shared/models/provider-model.js';
+import type { CallOptions, ProviderModel, StreamPart } from '../../shared/models/provider-model.js';
 
 interface StreamPartsOptions {
   model: LanguageModel;
@@ -14,11 +9,18 @@ interface StreamPartsOptions {
   onPart: (part: StreamPart) => void;
 }
 
+const NOTHING_GENERATED = {
+  content: [],
+  finishReason: { unified: 'stop' },
+  usage: { inputTokens: {}, outputTokens: {} },
+  warnings: [],
+} as unknown as Awaited<ReturnType<ProviderModel['doGenerate']>>;
+
 /**
  * Sends a request and hands over each part of the provider's stream.
  *
- * `streamText` resolves the model and converts the prompt for it. The stream is read ahead of the SDK, which
- * would otherwise reinterpret tool calls, print warnings and pass each token through its own pipeline.
+ * The SDK only resolves the model and converts the prompt for it, which `generateText` does at the least cost. The
+ * stream is read here: the SDK would reinterpret tool calls, print warnings and pass each token through its own pipeline.
  */
 export async function streamParts({ model, request, signal, onPart }: StreamPartsOptions): Promise<void> {
   const read = async (provider: ProviderModel, options: CallOptions) => {
@@ -27,17 +29,14 @@ export async function streamParts({ model, request, signal, onPart }: StreamPart
       ...withDefaults(provider, options),
       includeRawChunks: true,
     });
-    const finish: StreamPart[] = [];
     for await (const part of stream) {
       signal.throwIfAborted();
       onPart(part);
-      if (part.type === 'finish') finish.push(part);
     }
-    return { stream: streamOf(finish) };
+    return NOTHING_GENERATED;
   };
 
-  const failures: unknown[] = [];
-  const result = streamText({
+  await generateText({
     ...request.settings,
     model,
     system: request.system || undefined,
@@ -48,17 +47,14 @@ export async function streamParts({ model, request, signal, onPart }: StreamPart
       messages: request.messages,
       model: wrapLanguageModel({
         model: step.model as ProviderModel,
-        middleware: { specificationVersion: 'v3', wrapStream: (call) => read(call.model, call.params) },
+        middleware: { specificationVersion: 'v3', wrapGenerate: (call) => read(call.model, call.params) },
       }),
     }),
     // A URL in a prompt goes to the provider as a URL. Fetching it here would reach the worker's network.
     experimental_download: (files) => Promise.resolve(files.map(() => null)),
     maxRetries: 0,
     abortSignal: signal,
-    onError: ({ error }) => void failures.push(error),
   });
-  await result.consumeStream({ onError: (error) => failures.push(error) });
-  if (failures.length > 0) throw failures[0];
 }
 
 const toolSet = (tools: ToolDeclaration[]): ToolSet =>

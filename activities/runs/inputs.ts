@@ -4,7 +4,7 @@ import { asText } from '../../shared/json.js';
 import { parseAgentInput } from '../../shared/submissions/submission.js';
 import type { DraftOf } from '../../shared/trace/events.js';
 import type { SubmissionRow } from '../../store/database/tables.js';
-import { readInput, submissionIn, updateSubmission, withStatus } from '../../store/submissions/ledger.js';
+import { readInput, readJoining, submissionIn, updateSubmission } from '../../store/submissions/ledger.js';
 import { failed, settle } from '../../store/submissions/settle.js';
 import type { Attempt } from './attempt.js';
 import { RunFailure, userHook } from './run-failure.js';
@@ -65,10 +65,8 @@ export async function beginRun(attempt: Attempt): Promise<void> {
 
 /** Appends the next input that the Run has claimed. Returns whether there was one. */
 export async function joinInput(attempt: Attempt): Promise<boolean> {
-  const guest = await withStatus(attempt.runtime.store.db, attempt.submission, 'joining')
-    .where('hostId', '=', attempt.ref.runId)
-    .limit(1)
-    .executeTakeFirst();
+  const { threadId } = attempt.submission;
+  const [guest] = (await readJoining(attempt.runtime.store.db, { ...attempt.ref, threadId })).rows;
   if (!guest) return false;
   try {
     const { event } = await readSubmissionInput(attempt, guest);

@@ -4,6 +4,7 @@ import type { Database, JsonText } from '../database/tables.js';
 import type { Store } from '../store.js';
 import type { LockedThread } from '../threads/locked-thread.js';
 import type { ThreadRef } from '../threads/thread-log.js';
+import { compiledOnce } from '../database/compiled-once.js';
 
 /** A Thread's one Draft. Readers see the pieces of no other, which is what fences a zombie. */
 export interface DraftRow extends ThreadRef {
@@ -36,6 +37,10 @@ declare module '../commits.js' {
 const deleteFrom = (db: Database, table: 'drafts' | 'draftPieces', { tenant, threadId }: ThreadRef) =>
   db.deleteFrom(table).where('tenant', '=', tenant).where('threadId', '=', threadId);
 
+const deleteDraftOfRun = compiledOnce((db, { runId, ...ref }: ThreadRef & { runId: string }) =>
+  deleteFrom(db, 'drafts', ref).where('runId', '=', runId),
+);
+
 export async function deleteDraft(db: Database, ref: ThreadRef): Promise<void> {
   await deleteFrom(db, 'drafts', ref).execute();
   await deleteFrom(db, 'draftPieces', ref).execute();
@@ -59,8 +64,8 @@ export async function claimDraft({ db, ref }: LockedThread, draft: DraftRow): Pr
 export async function endDraft({ db, ref }: LockedThread, events: ThreadEvent[]): Promise<void> {
   const runId = events.find(endsDraft)?.runId;
   if (!runId) return;
-  const ended = await deleteFrom(db, 'drafts', ref).where('runId', '=', runId).executeTakeFirst();
-  if (ended.numDeletedRows > 0) await deleteFrom(db, 'draftPieces', ref).execute();
+  const { numAffectedRows } = await deleteDraftOfRun(db, { ...ref, runId });
+  if (numAffectedRows) await deleteFrom(db, 'draftPieces', ref).execute();
 }
 
 export async function readPieces(

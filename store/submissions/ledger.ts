@@ -5,6 +5,7 @@ import { clip } from '../../shared/text.js';
 import type { Database, SubmissionRow } from '../database/tables.js';
 import type { LockedThread } from '../threads/locked-thread.js';
 import type { ThreadRef } from '../threads/thread-log.js';
+import { compiledOnce } from '../database/compiled-once.js';
 
 export const receiptOf = ({ id, threadId, acceptedAt }: SubmissionRow): Receipt => ({
   submissionId: id,
@@ -15,8 +16,12 @@ export const receiptOf = ({ id, threadId, acceptedAt }: SubmissionRow): Receipt 
 export const selectSubmissionsOf = (db: Database, tenant: string) =>
   db.selectFrom('submissions').selectAll().where('tenant', '=', tenant);
 
+const readSubmissionRow = compiledOnce((db, { tenant, runId }: RunRef) =>
+  selectSubmissionsOf(db, tenant).where('id', '=', runId),
+);
+
 export async function getSubmission(db: Database, { tenant, runId }: RunRef): Promise<SubmissionRow> {
-  const row = await selectSubmissionsOf(db, tenant).where('id', '=', runId).executeTakeFirst();
+  const [row] = (await readSubmissionRow(db, { tenant, runId })).rows;
   if (!row) throw new PerdureError('not_found', `There is no Submission ${JSON.stringify(clip(runId, 200))}`);
   return row;
 }
@@ -31,6 +36,11 @@ export const selectSubmissions = (db: Database, { tenant, threadId }: ThreadRef)
 
 export const withStatus = (db: Database, ref: ThreadRef, status: SubmissionStatus) =>
   selectSubmissions(db, ref).where('status', '=', status);
+
+/** The Submissions that a Run has claimed, and whose input is not in the log yet. */
+export const readJoining = compiledOnce((db, { runId, ...ref }: ThreadRef & RunRef) =>
+  withStatus(db, ref, 'joining').where('hostId', '=', runId),
+);
 
 export async function updateSubmission(thread: LockedThread, id: string, changes: Partial<SubmissionRow>) {
   await thread.db

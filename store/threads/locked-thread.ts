@@ -1,12 +1,13 @@
 import { now } from '../../shared/identity.js';
-import type { ThreadState } from '../../shared/runs/thread-state.js';
+import { settlementIn, type ThreadState } from '../../shared/runs/thread-state.js';
 import { completeEvent, type EventDraft, type ThreadEvent } from '../../shared/trace/events.js';
 import type { CommitName } from '../commits.js';
 import type { Database, EventRow, ThreadRow } from '../database/tables.js';
 import type { Store, Transaction } from '../store.js';
 import { chain, decodeRecord, getThread, keyOf, refOf, SCHEMA_VERSION } from './thread-log.js';
-import { selectEvents, selectThread, type StoredRecord, type ThreadRef } from './thread-log.js';
+import { selectThread, type StoredRecord, type ThreadRef } from './thread-log.js';
 import { catchUp, foldRecords, NOTHING_FOLDED, type Folded } from './thread-state.js';
+import { insertEvents, lockIfRoot, readBatch, readLastSeq, writeProgress, type ThreadProgress } from './append-queries.js';
 
 /** A Canonical Batch. */
 export interface Batch {
@@ -26,14 +27,11 @@ export class FencedError extends Error {
   override readonly name = 'FencedError';
 }
 
-// Keeps one statement under both databases' limits on parameters.
-const ROWS_PER_INSERT = 500;
-
 /** A tree's root is locked before any of its Threads, so a parent and a child can never wait for each other. */
 async function lockRow({ db, store }: Transaction, ref: ThreadRef): Promise<ThreadRow> {
   // On SQLite the transaction already holds the only write lock.
   if (store.engine === 'sqlite') return getThread(db, ref);
-  const root = await selectThread(db, ref).whereRef('rootId', '=', 'id').forUpdate().executeTakeFirst();
+  const [root] = (await lockIfRoot(db, ref)).rows;
   if (root) return root;
   const { rootId } = await getThread(db, ref);
   await selectThread(db, { tenant: ref.tenant, threadId: rootId }).forUpdate().execute();
@@ -50,7 +48,7 @@ export class LockedThread implements Transaction {
   /** When set, appends are refused unless it is the Thread's epoch. The ledger's own appends leave it unset. */
   producerEpoch: number | null | undefined;
   private folded: Folded | undefined;
-  private changes: Partial<ThreadRow> = {};
+  private changed = false;
 
   private constructor(
     private readonly tx: Transaction,
@@ -84,8 +82,8 @@ export class LockedThread implements Transaction {
     this.tx.afterCommit(action);
   }
 
-  update(changes: Partial<ThreadRow>): void {
-    this.changes = { ...this.changes, ...changes };
+  update(changes: Partial<ThreadProgress>): void {
+    this.changed = true;
     this.row = { ...this.row, ...changes };
   }
 
@@ -97,22 +95,13 @@ export class LockedThread implements Transaction {
 
   /** The `seq` of a stream's last event, or -1. */
   async lastSeq(stream: string): Promise<number> {
-    const last = await selectEvents(this.db, this.ref)
-      .select('seq')
-      .where('stream', '=', stream)
-      .orderBy('seq', 'desc')
-      .limit(1)
-      .executeTakeFirst();
+    const [last] = (await readLastSeq(this.db, { ...this.ref, stream })).rows;
     return last?.seq ?? -1;
   }
 
   /** Appends a batch once. The first writer of an id wins, and every later one gets that batch back. */
   async append({ id, events }: BatchDraft): Promise<Batch> {
-    const recorded = await selectEvents(this.db, this.ref)
-      .select(['offset', 'schemaVersion', 'hash', 'body'])
-      .where('batchId', '=', id)
-      .orderBy('batchIndex')
-      .execute();
+    const { rows: recorded } = await readBatch(this.db, { ...this.ref, batchId: id });
     const records = recorded.length > 0 ? recorded : await this.insert(id, events);
     const batch = {
       events: records.map(decodeRecord),
@@ -163,27 +152,18 @@ export class LockedThread implements Transaction {
         body,
       });
     }
-    for (let start = 0; start < rows.length; start += ROWS_PER_INSERT)
-      await this.db
-        .insertInto('events')
-        .values(rows.slice(start, start + ROWS_PER_INSERT))
-        .execute();
+    await insertEvents(this.db, rows);
     return rows;
   }
 
   /** Writes the row's changes. The store calls it as the transaction ends. */
   async flush(): Promise<void> {
     const { store, ref, folded, row } = this;
-    if (Object.keys(this.changes).length > 0)
-      await this.db
-        .updateTable('threads')
-        .set({ ...this.changes, updatedAt: now() })
-        .where('tenant', '=', ref.tenant)
-        .where('id', '=', ref.threadId)
-        .execute();
+    if (this.changed) await writeProgress(this.db, { ...row, updatedAt: now() });
     this.afterCommit(() => {
       if (folded?.hash === row.lastHash) store.states.set(keyOf(ref), folded);
-      store.watcher.notify(ref, row.lastOffset);
+      const settles = this.batches.some(({ events }) => events.some(settlementIn));
+      store.watcher.notify(ref, row.lastOffset, settles);
     });
   }
 }

@@ -3,6 +3,7 @@ import { sha256 } from '../../shared/hash.js';
 import { clip } from '../../shared/text.js';
 import type { ThreadEvent } from '../../shared/trace/events.js';
 import type { Database, EventRow, ThreadRow } from '../database/tables.js';
+import { compiledOnce } from '../database/compiled-once.js';
 
 /** The format of the Canonical Records that this code writes. */
 export const SCHEMA_VERSION = 1;
@@ -36,8 +37,10 @@ export const selectThread = (db: Database, { tenant, threadId }: ThreadRef) =>
 export const noSuchThread = (threadId: string) =>
   new PerdureError('not_found', `There is no Thread ${JSON.stringify(clip(threadId, 200))}`);
 
+const readThread = compiledOnce(selectThread);
+
 export async function getThread(db: Database, ref: ThreadRef): Promise<ThreadRow> {
-  const thread = await selectThread(db, ref).executeTakeFirst();
+  const [thread] = (await readThread(db, ref)).rows;
   if (!thread) throw noSuchThread(ref.threadId);
   return thread;
 }

@@ -11,6 +11,8 @@ interface Waiter {
   after: number;
   /** Set for a reader that follows the Draft too. */
   live?: { mark: string; since: number };
+  /** Of this process's appends, only one that settles a Submission wakes it. */
+  onlySettlements?: true;
   wake: () => void;
 }
 
@@ -30,15 +32,20 @@ export class ThreadWatcher {
     return this.wait(ref, { after }, signal);
   }
 
+  /** As `waitPast`, but it may sleep through appends that settle nothing. */
+  waitForSettlement(ref: ThreadRef, after: number, signal?: AbortSignal): Promise<void> {
+    return this.wait(ref, { after, onlySettlements: true }, signal);
+  }
+
   /** Resolves once the Thread's head is no longer `head`, or `signal` fires. */
   waitForChange(ref: ThreadRef, head: Head | undefined, signal?: AbortSignal): Promise<void> {
     const live = { mark: markOf(head), since: Date.now() };
     return this.wait(ref, { after: head?.lastOffset ?? 0, live }, signal);
   }
 
-  notify(ref: ThreadRef, lastOffset: number): void {
+  notify(ref: ThreadRef, lastOffset: number, settles = true): void {
     for (const waiter of this.watched.get(keyOf(ref))?.waiters ?? [])
-      if (lastOffset > waiter.after) waiter.wake();
+      if (lastOffset > waiter.after && (settles || !waiter.onlySettlements)) waiter.wake();
   }
 
   close(): void {

@@ -2,6 +2,7 @@ import { now } from '../../shared/identity.js';
 import type { ToolResult } from '../../shared/trace/events.js';
 import type { BusinessKeyRow } from '../database/tables.js';
 import type { LockedThread } from '../threads/locked-thread.js';
+import { compiledOnce } from '../database/compiled-once.js';
 
 /** Takes a business key for a call. Returns the earlier call that holds it instead, if there is one. */
 export async function claimBusinessKey(
@@ -21,16 +22,15 @@ export async function claimBusinessKey(
   return null;
 }
 
+const keepResult = compiledOnce((db, { tenant, callId, result }: Pick<BusinessKeyRow, 'tenant' | 'callId' | 'result'>) =>
+  db.updateTable('businessKeys').set({ result }).where('tenant', '=', tenant).where('callId', '=', callId),
+);
+
 /** Keeps a call's result under its key, or with null frees the key, because nothing happened. */
 export async function closeBusinessKey({ db, ref }: LockedThread, callId: string, result: ToolResult | null) {
-  const query = result
-    ? db
-        .updateTable('businessKeys')
-        .set({ result: JSON.stringify(result) })
-        .where('tenant', '=', ref.tenant)
-        .where('callId', '=', callId)
-    : db.deleteFrom('businessKeys').where('tenant', '=', ref.tenant).where('callId', '=', callId);
-  await query.execute();
+  const { tenant } = ref;
+  if (result) await keepResult(db, { tenant, callId, result: JSON.stringify(result) });
+  else await db.deleteFrom('businessKeys').where('tenant', '=', tenant).where('callId', '=', callId).execute();
 }
 
 /** Stops other calls from waiting for this one: they are told of the open uncertainty at once. */

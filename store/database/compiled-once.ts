@@ -1,0 +1,28 @@
+import type { Compilable, CompiledQuery, DialectAdapter, QueryResult } from 'kysely';
+import type { Database } from './tables.js';
+
+class Placeholder {
+  constructor(readonly name: string) {}
+}
+
+/**
+ * A query that every Turn runs. Building one takes several times as long as SQLite takes to run it, so `build` is
+ * called once for each database, with a stand-in for every value. It must only pass them on, as parameters.
+ */
+export function compiledOnce<Values extends object, Row>(
+  build: (db: Database, values: Values) => Compilable<Row>,
+): (db: Database, values: Values) => Promise<QueryResult<Row>> {
+  const queries = new WeakMap<DialectAdapter, CompiledQuery<Row>>();
+  return (db, values) => {
+    const { adapter } = db.getExecutor();
+    if (!queries.has(adapter)) {
+      const standIns = Object.keys(values).map((name) => [name, new Placeholder(name)]);
+      queries.set(adapter, build(db, Object.fromEntries(standIns) as Values).compile());
+    }
+    const query = queries.get(adapter)!;
+    const parameters = query.parameters.map((parameter) =>
+      parameter instanceof Placeholder ? values[parameter.name as keyof Values] : parameter,
+    );
+    return db.executeQuery({ ...query, parameters });
+  };
+}
