@@ -4,7 +4,9 @@ import type { Store } from './store.js';
 
 /** What every process has: the database, and the config that it serves. */
 export interface Backend {
+  /** @internal */
   store: Store;
+  /** @internal */
   registry: Registry;
   logger: Logger;
 }

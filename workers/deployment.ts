@@ -26,8 +26,11 @@ export interface DeploymentOptions {
 
 /** One process's connections. An API, a worker or both run on it. */
 export interface Deployment extends Backend {
+  /** @internal */
   env: Environment;
+  /** @internal */
   temporal: TemporalSettings & { client: Client; taskQueue: string; dataConverter: DataConverter };
+  /** @internal */
   courier: Courier;
   close(): Promise<void>;
 }

@@ -22,7 +22,7 @@ export interface WorkerOptions {
 }
 
 export interface RunningWorker {
-  /** The config with its models filled in. */
+  /** @internal The config with its models filled in. */
   registry: Registry;
   /** Resolves once the worker has drained, and rejects if it cannot go on. */
   stopped: Promise<void>;
