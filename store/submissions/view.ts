@@ -45,7 +45,11 @@ export async function waitForSubmission(store: Store, run: RunRef, options: Wait
     const lookAgain = new AbortController();
     const timer = options.until && setTimeout(() => lookAgain.abort(), STATUS_POLL_MS);
     signal?.addEventListener('abort', () => lookAgain.abort(), { signal: lookAgain.signal });
-    await store.watcher[options.until ? 'waitPast' : 'waitForSettlement'](first, lastOffset, lookAgain.signal);
+    await store.watcher[options.until ? 'waitPast' : 'waitForSettlement'](
+      first,
+      lastOffset,
+      lookAgain.signal,
+    );
     clearTimeout(timer);
     lookAgain.abort();
   }

@@ -7,7 +7,14 @@ import type { Store, Transaction } from '../store.js';
 import { chain, decodeRecord, getThread, keyOf, refOf, SCHEMA_VERSION } from './thread-log.js';
 import { selectThread, type StoredRecord, type ThreadRef } from './thread-log.js';
 import { catchUp, foldRecords, NOTHING_FOLDED, type Folded } from './thread-state.js';
-import { insertEvents, lockIfRoot, readBatch, readLastSeq, writeProgress, type ThreadProgress } from './append-queries.js';
+import {
+  insertEvents,
+  lockIfRoot,
+  readBatch,
+  readLastSeq,
+  writeProgress,
+  type ThreadProgress,
+} from './append-queries.js';
 
 /** A Canonical Batch. */
 export interface Batch {

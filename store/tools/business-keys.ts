@@ -22,15 +22,17 @@ export async function claimBusinessKey(
   return null;
 }
 
-const keepResult = compiledOnce((db, { tenant, callId, result }: Pick<BusinessKeyRow, 'tenant' | 'callId' | 'result'>) =>
-  db.updateTable('businessKeys').set({ result }).where('tenant', '=', tenant).where('callId', '=', callId),
+const keepResult = compiledOnce(
+  (db, { tenant, callId, result }: Pick<BusinessKeyRow, 'tenant' | 'callId' | 'result'>) =>
+    db.updateTable('businessKeys').set({ result }).where('tenant', '=', tenant).where('callId', '=', callId),
 );
 
 /** Keeps a call's result under its key, or with null frees the key, because nothing happened. */
 export async function closeBusinessKey({ db, ref }: LockedThread, callId: string, result: ToolResult | null) {
   const { tenant } = ref;
   if (result) await keepResult(db, { tenant, callId, result: JSON.stringify(result) });
-  else await db.deleteFrom('businessKeys').where('tenant', '=', tenant).where('callId', '=', callId).execute();
+  else
+    await db.deleteFrom('businessKeys').where('tenant', '=', tenant).where('callId', '=', callId).execute();
 }
 
 /** Stops other calls from waiting for this one: they are told of the open uncertainty at once. */

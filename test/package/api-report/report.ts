@@ -6,7 +6,14 @@ import { reportTypes } from './types.js';
 const fields = (part, schema) => (schema?.shape ? [`${part}(${Object.keys(schema.shape).join(', ')})`] : []);
 
 const routes = ROUTES.map(({ method, path, status = 200, query, body, reply }) =>
-  [path, method.toUpperCase(), ...fields('query', query), ...fields('body', body), status, ...fields('reply', reply)].join(' '),
+  [
+    path,
+    method.toUpperCase(),
+    ...fields('query', query),
+    ...fields('body', body),
+    status,
+    ...fields('reply', reply),
+  ].join(' '),
 ).sort();
 
 const commands = program.commands.flatMap((command) => [
@@ -14,6 +21,11 @@ const commands = program.commands.flatMap((command) => [
   ...command.options.map(({ flags }) => `  ${flags}`),
 ]);
 
-const sections = [...reportTypes(), { title: 'Routes', lines: routes }, { title: 'Commands', lines: commands }];
+const sections = [
+  ...reportTypes(),
+  { title: 'Routes', lines: routes },
+  { title: 'Commands', lines: commands },
+];
 console.log('# API report\n\nWritten by `npm run api-report`. See [Contributing](CONTRIBUTING.md).');
-for (const { title, lines } of sections) console.log(['', `## ${title}`, '', '```text', ...lines, '```'].join('\n'));
+for (const { title, lines } of sections)
+  console.log(['', `## ${title}`, '', '```text', ...lines, '```'].join('\n'));

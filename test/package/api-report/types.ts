@@ -9,14 +9,18 @@ const isInternal = (node) => ts.getJSDocTags(node).some(({ tagName }) => tagName
 const isHidden = (node) => isInternal(node) || ts.getCombinedModifierFlags(node) & ts.ModifierFlags.Private;
 const FORMAT = ts.TypeFormatFlags.NoTruncation | ts.TypeFormatFlags.UseAliasDefinedOutsideCurrentScope;
 
+// An inferred type spells out others, which have entries of their own.
+const shorten = (text) => (text.length > 400 ? `${text.slice(0, 200)}…` : text);
+
 /** Each subpath's exports, then the shape of every type of ours that they lead to. */
 export function reportTypes() {
   const files = readdirSync(join(ROOT, 'exports')).map((name) => join(ROOT, 'exports', name));
   const { config } = ts.readConfigFile(join(ROOT, 'tsconfig.json'), ts.sys.readFile);
   const program = ts.createProgram(files, ts.parseJsonConfigFileContent(config, ts.sys, ROOT).options);
   const checker = program.getTypeChecker();
-  const resolved = (symbol) => (symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol);
-  const show = (type) => checker.typeToString(type, undefined, FORMAT);
+  const resolved = (symbol) =>
+    symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
+  const show = (type, flags = 0) => shorten(checker.typeToString(type, undefined, FORMAT | flags));
   const reached = new Set<any>();
 
   /** Notes the types that a declaration names, outside its body. */
@@ -25,7 +29,10 @@ export function reportTypes() {
     if (ts.isTypeReferenceNode(node) || ts.isExpressionWithTypeArguments(node)) {
       const named = checker.getSymbolAtLocation((node as any).typeName ?? (node as any).expression);
       const symbol = named && resolved(named);
-      if (symbol?.flags & (ts.SymbolFlags.Interface | ts.SymbolFlags.TypeAlias) && isOurs(symbol.declarations[0]))
+      if (
+        symbol?.flags & (ts.SymbolFlags.Interface | ts.SymbolFlags.TypeAlias) &&
+        isOurs(symbol.declarations[0])
+      )
         reached.add(symbol);
     }
     ts.forEachChild(node, follow);
@@ -34,7 +41,7 @@ export function reportTypes() {
   const members = (type) =>
     checker
       .getPropertiesOfType(type)
-      .filter(({ declarations = [] }) => declarations.every((node) => !isHidden(node)))
+      .filter(({ declarations = [] }) => declarations.every((node) => isOurs(node) && !isHidden(node)))
       .map((member) => {
         const optional = member.flags & ts.SymbolFlags.Optional ? '?' : '';
         return `  ${member.name}${optional}: ${show(checker.getTypeOfSymbol(member))}`;
@@ -49,7 +56,9 @@ export function reportTypes() {
     const signatures = type.getCallSignatures();
     signatures.forEach(({ declaration }) => follow(declaration));
     return signatures.length > 0
-      ? signatures.map((call) => `function ${symbol.name}${checker.signatureToString(call, undefined, FORMAT)}`)
+      ? signatures.map(
+          (call) => `function ${symbol.name}${shorten(checker.signatureToString(call, undefined, FORMAT))}`,
+        )
       : [`const ${symbol.name}: ${show(type)}`];
   }
 
@@ -57,10 +66,14 @@ export function reportTypes() {
     const type = checker.getDeclaredTypeOfSymbol(symbol);
     const [node] = symbol.declarations.filter((found) => !ts.isVariableDeclaration(found));
     follow(node);
-    const isObject = type.flags & (ts.TypeFlags.Object | ts.TypeFlags.Intersection) && !checker.isArrayLikeType(type);
+    const isObject =
+      type.flags & (ts.TypeFlags.Object | ts.TypeFlags.Intersection) && !checker.isArrayLikeType(type);
     const lines = isObject ? members(type) : [];
     if (lines.length > 0) return [`type ${symbol.name}`, ...lines];
-    return [printer.printNode(ts.EmitHint.Unspecified, node, node.getSourceFile()).replace(/^export |;$/g, '')];
+    const written = printer.printNode(ts.EmitHint.Unspecified, node, node.getSourceFile());
+    if (written.includes('z.infer'))
+      return [`type ${symbol.name} = ${show(type, ts.TypeFormatFlags.InTypeAlias)}`];
+    return [written.replace(/^export |;$/g, '').replace(/\s+/g, ' ')];
   }
 
   const byName = (a, b) => (a.name < b.name ? -1 : 1);
@@ -68,7 +81,8 @@ export function reportTypes() {
     const exported = checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(file)));
     const lines = exported.toSorted(byName).flatMap((symbol) => {
       const target = resolved(symbol);
-      const isValue = target.flags & ts.SymbolFlags.Value && !symbol.declarations.some(ts.isTypeOnlyExportDeclaration);
+      const isValue =
+        target.flags & ts.SymbolFlags.Value && !symbol.declarations.some(ts.isTypeOnlyExportDeclaration);
       return isValue ? describeValue(target) : (reached.add(target), `type ${symbol.name}`);
     });
     return { title: `perdure/${/(\w+)\.ts$/.exec(file)[1]}`.replace('/index', ''), lines };
