@@ -69,7 +69,9 @@ async function recover(attempt: Attempt, error: unknown): Promise<void> {
 
 function settled({ submission, runtime }: Attempt): TurnVerdict {
   const { outcome = 'failed', output, failure } = settlementOf(submission) ?? {};
-  const shown = runtime.registry.temporal.previews;
+  const { previews, payloadCodecs } = runtime.registry.temporal;
+  // A failure's preview becomes the message of the workflow's failure, which no payload codec encodes.
+  const shown = previews && !(failure && payloadCodecs.length > 0);
   const text = failure
     ? `${failure.code}${shown ? `: ${failure.message}` : ''}`
     : shown
