@@ -49,10 +49,10 @@ describe.each([
   }
 
   test('the cluster runs that profile', async () => {
-    const { submit, cluster } = sceneOn(idle[0]);
-    const workflow = cluster.workflow(await submit(plan('Done.')));
-    await workflow.result();
-    const { events } = await workflow.fetchHistory();
+    const { submit, settled, cluster } = sceneOn(idle[0]);
+    const receipt = await submit(plan('Done.'));
+    await settled(receipt);
+    const { events } = await cluster.workflow(receipt).fetchHistory();
     expect(events.some((event) => event.activityTaskScheduledEventAttributes)).toBe(profile === 'standard');
     await untilQuiet(cluster);
   });
