@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { createRequire } from 'node:module';
+import { basename, dirname, join, resolve } from 'node:path';
 import { createJiti } from 'jiti';
 import type { Config } from '../shared/config/config.js';
 import { messageOf, PerdureError } from '../shared/errors.js';
@@ -18,6 +19,12 @@ function ownExports(): Record<string, string> {
   return Object.fromEntries(names.map((name) => [specifierOf(name), join(folder, name)]));
 }
 
+/** The starter config imports zod, and under `npx` or a global install the project has none of its own. */
+function zodIfMissing(config: string): Record<string, string> {
+  if (createJiti(config).esmResolve('zod', { try: true })) return {};
+  return { zod: dirname(createRequire(import.meta.url).resolve('zod/package.json')) };
+}
+
 /** Imports the config, unchecked. */
 export async function loadConfig(path = findConfig()): Promise<Config> {
   const refuse = (message: string, cause?: unknown) => new PerdureError('invalid_config', message, { cause });
@@ -28,7 +35,8 @@ export async function loadConfig(path = findConfig()): Promise<Config> {
   }
   if (!existsSync(path)) throw refuse(`The config ${path} does not exist.`);
 
-  const jiti = createJiti(import.meta.url, { alias: ownExports(), interopDefault: false });
+  const alias = { ...ownExports(), ...zodIfMissing(resolve(path)) };
+  const jiti = createJiti(import.meta.url, { alias, interopDefault: false });
   const loaded = await jiti.import<{ default?: Config }>(resolve(path)).catch((error: unknown) => {
     throw refuse(`${path} did not load: ${messageOf(error).replace(/\nRequire stack:.*/s, '')}`, error);
   });

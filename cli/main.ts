@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-import { messageOf, PerdureError } from '../shared/errors.js';
 import { CommanderError } from 'commander';
+import { messageOf, PerdureError } from '../shared/errors.js';
 import { loadEnvFile } from './env-file.js';
 import { EXIT, exitCodeOf } from './exit-codes.js';
 import { oneLine, print, say } from './output.js';
@@ -13,7 +13,8 @@ function reportError(error: unknown): number {
   if (error instanceof CommanderError) {
     if (error.exitCode === 0) return EXIT.ok;
     if (error.code === 'commander.help') return EXIT.refused;
-    return reportError(new PerdureError('invalid_input', error.message.replace(/^error: /, '')));
+    const advice = error.code === 'commander.excessArguments' ? ' Put quotes around text that has spaces.' : '';
+    return reportError(new PerdureError('invalid_input', error.message.replace(/^error: /, '') + advice));
   }
   const message = oneLine(messageOf(error));
   say(`perdure: ${message}`);
@@ -29,6 +30,9 @@ for (const stream of [process.stdout, process.stderr]) stream.on('error', () => 
 
 try {
   loadEnvFile();
+  // A line such as `PORT=` sets nothing, but Commander would take the blank for a value.
+  for (const { envVar } of program.commands.flatMap(({ options }) => options))
+    if (envVar && !process.env[envVar]?.trim()) delete process.env[envVar];
   await program.parseAsync();
 } catch (error) {
   process.exitCode = reportError(error);

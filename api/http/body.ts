@@ -2,11 +2,12 @@ import { promisify } from 'node:util';
 import express, { type Request, type Response } from 'express';
 import { messageOf, PerdureError } from '../../shared/errors.js';
 import { clip } from '../../shared/text.js';
+import { decodeUtf8 } from '../../shared/utf8.js';
 
 export const MAX_BODY_BYTES = 16 * 1024 * 1024;
 
 // Whatever the Content-Type says: `curl -d` sends JSON as a form.
-const parseJson = promisify(express.json({ limit: MAX_BODY_BYTES, type: () => true, strict: false }));
+const readBytes = promisify(express.raw({ limit: MAX_BODY_BYTES, type: () => true }));
 
 const tooLarge = () =>
   new PerdureError('too_large', `The body is larger than the limit of ${MAX_BODY_BYTES / 2 ** 20} MiB`);
@@ -20,14 +21,15 @@ function parseText(text: string): unknown {
 }
 
 export async function readJsonBody(request: Request, response: Response): Promise<unknown> {
-  // A host application's raw or text parser has read it already. What its JSON parser made is used as it is.
+  if (!request.readableEnded) {
+    // The reader would take in the whole of an oversized body before it refused it.
+    if (Number(request.get('content-length')) > MAX_BODY_BYTES) throw tooLarge();
+    await readBytes(request, response).catch((error: unknown) => {
+      throw (error as { status?: number }).status === 413 ? tooLarge() : error;
+    });
+  }
+  // A host application's own parser may have left text, or parsed JSON.
   const { body } = request as { body?: unknown };
-  if (request.readableEnded && (typeof body === 'string' || Buffer.isBuffer(body)))
-    return parseText(body.toString());
-  // The parser would take in the whole of an oversized body before it refused it.
-  if (Number(request.get('content-length')) > MAX_BODY_BYTES) throw tooLarge();
-  await parseJson(request, response).catch((error: unknown) => {
-    throw (error as { status?: number }).status === 413 ? tooLarge() : error;
-  });
-  return request.body;
+  if (Buffer.isBuffer(body)) return parseText(decodeUtf8(body, 'The body'));
+  return typeof body === 'string' ? parseText(body) : body;
 }

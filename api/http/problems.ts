@@ -30,14 +30,13 @@ export const Problem = z.object({
 const QUEUE_RETRY_SECONDS = 2;
 
 function asRefusal(error: unknown): { status: number; refusal: PerdureError } | undefined {
-  const { name, status = 500, type } = Object(error) as { name?: string; status?: number; type?: string };
+  const { name, status = 500 } = Object(error) as { name?: string; status?: number };
   // By name, because a config may load its own copy of the class.
   if (name === 'PerdureError')
     return { status: STATUS[(error as PerdureError).code], refusal: error as PerdureError };
   if (status >= 500) return;
   // From Express or its body parser.
-  const why = clip(messageOf(error), 300);
-  const detail = type === 'entity.parse.failed' ? `The body is not valid JSON: ${why}` : why;
+  const detail = clip(messageOf(error), 300);
   return { status, refusal: new PerdureError(status === 413 ? 'too_large' : 'invalid_input', detail) };
 }
 

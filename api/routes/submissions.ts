@@ -50,7 +50,7 @@ export const submissionRoutes = [
     path: '/v1/submissions/{id}',
     summary: 'Read a Submission, waiting up to `wait` seconds for its Settlement',
     params: ById,
-    query: z.object({ wait: z.coerce.number().min(0).default(0) }),
+    query: z.object({ wait: z.coerce.number('Expected a number of seconds').min(0).default(0) }),
     reply: SubmissionView,
     async handle({ store, caller: { tenant }, params, query, signal }) {
       const run = { tenant, runId: params.id };

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { Command } from 'commander';
 import { messageOf, PerdureError } from '../../shared/errors.js';
+import { decodeUtf8 } from '../../shared/utf8.js';
 import type { Backend } from '../../store/backend.js';
 import type { History } from '../../workers/verify/history.js';
 import type { Verification } from '../../workers/verify/verify.js';
@@ -21,7 +22,7 @@ interface Options extends ProjectOptions {
 async function readHistory(path: string): Promise<History> {
   const { historyFromJSON } = await import('@temporalio/common/proto-utils');
   try {
-    return historyFromJSON(JSON.parse(new TextDecoder().decode(await readFile(path))));
+    return historyFromJSON(JSON.parse(decodeUtf8(await readFile(path), 'It')));
   } catch (cause) {
     throw new PerdureError('invalid_input', `${path} is not a Temporal history in JSON: ${messageOf(cause)}`);
   }

@@ -128,6 +128,8 @@ function resolve(entry: AgentEntry): ResolvedAgent {
     RegistrationShape,
     asRegistration(entry),
   );
+  if ('model' in Object(definition))
+    throw configError('model', 'An agent holds no model. Give the config a `model`, or use bindAgent');
   const { tools: entries, ...agent } = checked('definition', AgentShape, definition);
   const toolkits = entries.filter((item) => item.kind === 'toolkit');
   const dynamicToolkits = toolkits.filter((toolkit) => typeof toolkit.tools === 'function');

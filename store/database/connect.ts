@@ -9,6 +9,9 @@ import type { Database, Tables } from './tables.js';
 export type Engine = 'sqlite' | 'postgres';
 
 export function engineOf(url: string): Engine {
+  // SQLite takes an empty path for a temporary database, which would lose all at the next restart.
+  if (/^file:\/*$/.test(url))
+    throw new PerdureError('invalid_config', 'The database URL needs a path after "file:"');
   if (url.startsWith('file:')) return 'sqlite';
   if (/^postgres(ql)?:\/\//.test(url)) return 'postgres';
   // The URL is not repeated: it may hold a password.

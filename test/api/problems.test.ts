@@ -19,6 +19,8 @@ const SIXTY_MB = 60_000_000;
 
 test.each([
   ['broken JSON', '/submissions', '{"agent": ', 400, 'not valid JSON'],
+  ['Latin-1', '/submissions', Buffer.from('{"agent": "text", "input": "café"}', 'latin1'), 400, 'not UTF-8'],
+  ['a wait with a unit', '/submissions/none?wait=30s', undefined, 400, 'wait: Expected a number of seconds'],
   ['an empty body', '/submissions', '', 400, 'agent: '],
   ['a body that is no object', '/submissions', '[]', 400, 'expected object'],
   ['no input', '/submissions', { agent: 'text' }, 400, 'input: '],

@@ -107,3 +107,12 @@ test('Threads are listed newest first, in pages, and agents with their schemas',
     input: { required: ['id', 'lines'] },
   });
 });
+
+test.each(['application/json; charset=utf8', 'text/plain; charset=ISO-8859-1'])(
+  'a UTF-8 body is read as such under the Content-Type %s',
+  async (type) => {
+    const { body } = await send(`${stack.url}/v1/submissions`, { agent: 'text', input: 'café' }, { 'content-type': type });
+    await stack.settled(body);
+    expect(await stack.events(body.threadId, 'input')).toMatchObject([{ payload: 'café' }]);
+  },
+);

@@ -30,9 +30,9 @@ export const config = {
   ],
 };
 
-/** A POST if there is a `body`, which is sent as it is if it is text. */
+/** A POST if there is a `body`, which is sent as it is if it is text or bytes. */
 export async function send(url, body?, headers = {}) {
-  const text = typeof body === 'string' ? body : JSON.stringify(body);
+  const text = typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body);
   const response = await fetch(url, { method: body === undefined ? 'GET' : 'POST', body: text, headers });
   return { status: response.status, headers: response.headers, body: (await response.json()) as any };
 }

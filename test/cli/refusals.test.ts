@@ -33,6 +33,7 @@ test.each([
     { 'temporal.config.ts': "import 'gone';" },
     /did not load: Cannot find module 'gone'\n/,
   ],
+  ['a .env in UTF-16', { '.env': Buffer.from('\uFEFFA=b', 'utf16le') }, /.env is not UTF-8/],
   ['no default export', { 'temporal.config.mjs': 'export const a = 1;' }, /needs `export default/],
   ['a mistake in an agent', { 'temporal.config.js': config("{ id: 'a' }") }, /agent "a": instructions/],
   [
@@ -48,6 +49,7 @@ test.each([
 
 test.each([
   [['runn'], /unknown command 'runn' \(Did you mean run\?\)/],
+  [['run', 'shop', 'two', 'words'], /Put quotes around/],
   [['api', '--port', '70000'], /A port is a number/],
   [['run', 'shopp', 'hello'], /no agent "shopp". The agents are "shop", "typed"/],
   [['run', 'typed', 'hello'], /The input of "typed" must be a JSON object/],
@@ -89,4 +91,16 @@ test('.env is read as editors save it, and the environment wins', async () => {
   };
   const result = await project({ files, env: { THIRD: 'shell' } }).run(['requests']);
   expectOneLine(result, 2, 'other.mjs did not load: one,two words,shell\n');
+});
+
+test('a blank variable sets nothing', async () => {
+  const files = { '.env': 'PORT=\nPERDURE_CONFIG=\nPERDURE_HOST= \n' };
+  expectOneLine(await project({ files }).run(['api']), 2, 'There is no temporal.config.ts here');
+});
+
+test.each([
+  [{ PERDURE_DATABASE_URL: 'file:' }, 'needs a path'],
+  [{ PERDURE_DATABASE_URL: 'postgres://127.0.0.1:1/a', PERDURE_DATABASE_POOL: 'ten' }, 'PERDURE_DATABASE_POOL: '],
+])('%j is refused in one line', async (env, pattern) => {
+  expectOneLine(await project({ env: { ...SHOP, ...env } }).run(['requests']), 2, pattern);
 });

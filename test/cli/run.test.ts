@@ -46,3 +46,10 @@ test("with OPENAI_BASE_URL in .env, init's config asks that server and announces
     await provider.close();
   }
 });
+
+test("init's config loads where nothing is installed, as under npx", async () => {
+  const { run, folder } = project();
+  rmSync(join(folder, 'node_modules'), { recursive: true });
+  await run(['init']);
+  expect(await run(['requests'])).toMatchObject({ code: 0, stderr: '' });
+});

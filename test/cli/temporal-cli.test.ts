@@ -1,12 +1,15 @@
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
 import { findTemporalCli } from '../../workers/dev-server/temporal-cli.js';
 
 let home;
 beforeEach(() => void (home = mkdtempSync(join(tmpdir(), 'perdure-cli-'))));
-afterEach(() => rmSync(home, { recursive: true }));
+afterEach(() => {
+  jest.restoreAllMocks();
+  rmSync(home, { recursive: true });
+});
 
 function program(path, script = '') {
   mkdirSync(dirname(path), { recursive: true });
@@ -21,11 +24,10 @@ mkdir -p "$prefix/bin" && sleep 0.1 && echo "$@" > "$prefix/bin/temporal" && chm
 
 const offline = () => Promise.reject(new Error('offline'));
 const cached = () => join(home, 'cache/perdure/temporal-cli/bin/temporal');
-const find = ({ env = {}, download = offline } = {} as any) =>
-  findTemporalCli({
-    env: { PATH: join(home, 'bin'), XDG_CACHE_HOME: join(home, 'cache'), ...env },
-    download,
-  });
+function find({ env = {}, download = offline } = {} as any) {
+  jest.replaceProperty(process, 'env', { PATH: join(home, 'bin'), XDG_CACHE_HOME: join(home, 'cache'), ...env });
+  return findTemporalCli({ download });
+}
 
 test('TEMPORAL_CLI comes before PATH, and PATH before an installation', async () => {
   program(join(home, 'bin/micromamba'), INSTALLS);

@@ -1,34 +1,19 @@
 import { execFile } from 'node:child_process';
-import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { delimiter, dirname, join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
+import { findProgram } from '../../activities/find-program.js';
 import { messageOf, PerdureError } from '../../shared/errors.js';
 import { LOOPBACK } from './settings.js';
 
 const EXE = process.platform === 'win32' ? '.exe' : '';
 
 export interface FindTemporalCliOptions {
-  env?: NodeJS.ProcessEnv;
   /** Told of an installation, which takes a while, before it starts. */
   onProgress?: (message: string) => void;
   /** Fetches the CLI into an empty folder, as its only file. */
   download?: (folder: string) => Promise<void>;
-}
-
-function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
-
-function onPath(name: string, env: NodeJS.ProcessEnv): string | undefined {
-  const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
-  return folders.map((folder) => join(folder, name + EXE)).find(isProgram);
 }
 
 /** The SDK downloads the CLI only on the way to starting a server. */
@@ -56,9 +41,10 @@ async function install(prefix: string, fill: (draft: string) => Promise<unknown>
 
 /** The path of the Temporal CLI: `TEMPORAL_CLI`, PATH, conda-forge, then the SDK's download. */
 export async function findTemporalCli(options: FindTemporalCliOptions = {}): Promise<string> {
-  const { env = process.env, onProgress, download = downloadWithSdk } = options;
+  const { onProgress, download = downloadWithSdk } = options;
+  const { env } = process;
   if (env.TEMPORAL_CLI) {
-    const named = [resolve(env.TEMPORAL_CLI)].find(isProgram) ?? onPath(env.TEMPORAL_CLI, env);
+    const named = findProgram(resolve(env.TEMPORAL_CLI), env.TEMPORAL_CLI);
     if (named) return named;
     throw new PerdureError(
       'invalid_config',
@@ -68,11 +54,11 @@ export async function findTemporalCli(options: FindTemporalCliOptions = {}): Pro
 
   const prefix = join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'perdure', 'temporal-cli');
   const cached = join(prefix, 'bin', `temporal${EXE}`);
-  const present = onPath('temporal', env) ?? [cached].find(isProgram);
+  const present = findProgram(`temporal${EXE}`, cached);
   if (present) return present;
 
   const sources = new Map<string, (draft: string) => Promise<unknown>>();
-  const conda = onPath('micromamba', env) ?? onPath('conda', env);
+  const conda = findProgram(`micromamba${EXE}`, `conda${EXE}`);
   if (conda) {
     const create = ['create', '--yes', '--quiet', '--override-channels', '--channel', 'conda-forge'];
     sources.set('conda-forge', (draft) =>
@@ -92,7 +78,7 @@ export async function findTemporalCli(options: FindTemporalCliOptions = {}): Pro
     await install(prefix, fill).catch((error: unknown) => {
       failures.push(`${source}: ${messageOf(error).trim().split('\n').at(-1)}`);
     });
-    if (existsSync(cached)) return cached;
+    if (findProgram(cached)) return cached;
   }
   throw new PerdureError(
     'unavailable',
