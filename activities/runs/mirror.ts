@@ -17,7 +17,7 @@ function textOf(event: ThreadEvent): string {
     case 'model_output':
       return event.content || `calls ${event.toolCalls.map(({ name }) => name).join(', ')}`;
     case 'effect_result':
-      return event.error ?? event.text ?? asText(event.data);
+      return (event.step ? `${event.step}: ` : '') + (event.error ?? event.text ?? asText(event.data));
     case 'request':
       return event.about ?? '';
     case 'notice':

@@ -37,7 +37,7 @@ test.each([
   ['no instructions', agentWith({ instructions: undefined }), 'instructions: Expected text or a function'],
   ['a mistyped option', agentWith({ policy: { maxTurn: 3 } }), 'policy: Unrecognized key: "maxTurn"'],
   ['a limit of zero', agentWith({ policy: { maxTurns: 0 } }), 'policy.maxTurns'],
-  ['a model in its definition', agentWith({ model: 'x' }), 'Unrecognized key: "model"'],
+  ['a model in its definition', agentWith({ model: 'x' }), 'model: An agent holds no model'],
   ['a missing import among its tools', agentWith({ tools: [pay(), undefined] }), 'tools.1: Expected a tool'],
   [
     'two tools of one name',

@@ -1,10 +1,11 @@
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
-import { writeFileSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { ROOT } from '../../scripts/mirror.js';
+import { pages } from '../docs/pages.js';
 import { spawnProgram } from '../support/cli.js';
 
 const scratch = mkdtempSync(join(tmpdir(), 'perdure-install-'));
@@ -51,10 +52,26 @@ async function copyCheckout() {
 beforeAll(() => Promise.all([offerCompiledSqlite(), copyCheckout()]));
 afterAll(() => rmSync(scratch, { recursive: true }));
 
-async function installAndRun(name, source) {
+/** Neither React nor esbuild is installed, so the console can only be the prebuilt one. */
+async function expectConsole(project) {
+  expect(existsSync(join(project, 'node_modules/react'))).toBe(false);
+  const api = spawnProgram(join(project, 'node_modules/.bin/perdure'), ['api', '--port', '0'], {
+    cwd: project,
+    env: { ...env, TEMPORAL_ADDRESS: process.env.PERDURE_TEST_TEMPORAL_ADDRESS },
+  });
+  try {
+    const [url] = await api.waitFor(/http:\S+/);
+    const [, script] = /<script[^>]* src="([^"]+)"/.exec(await (await fetch(url)).text());
+    expect(await (await fetch(new URL(script, url))).text()).toContain('/v1/threads');
+  } finally {
+    await api.kill();
+  }
+}
+
+async function installAndRun(name, source, manifest) {
   const project = join(scratch, name);
   mkdirSync(project);
-  writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
+  writeFileSync(join(project, 'package.json'), JSON.stringify(manifest));
   const install = await run(project, 'npm', 'install', source);
   expect(install.stderr).not.toMatch(/EBADENGINE|ERESOLVE/);
 
@@ -72,7 +89,7 @@ async function installAndRun(name, source) {
   expect(stderr).toMatch(/scripted model[^]*count_words/);
   // The worker took the prebuilt bundle: one made on the spot would have been cached here.
   expect(existsSync(join(project, 'node_modules/perdure/dist/.cache'))).toBe(false);
-  expect(existsSync(join(project, 'node_modules/perdure/dist/api/console/prebuilt/console.js'))).toBe(true);
+  await expectConsole(project);
   return project;
 }
 
@@ -82,7 +99,15 @@ test.concurrent('from npm pack, init then run does the main job, and the types h
   symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
   await run(copy, 'npm', 'pack');
   const { version } = JSON.parse(readFileSync(join(copy, 'package.json'), 'utf8'));
-  const project = await installAndRun('from-tarball', join(copy, `perdure-${version}.tgz`));
+  const project = await installAndRun('from-tarball', join(copy, `perdure-${version}.tgz`), { type: 'module' });
+
+  // No optional peer is installed, and none may be needed until it is used.
+  const imports = readdirSync(join(ROOT, 'exports')).map((file) => `import 'perdure/${file.replace('.ts', '')}';`);
+  await run(project, process.execPath, '--input-type=module', '--eval', imports.join(''));
+
+  const [{ code }] = pages.find(({ path }) => path === 'docs/testing.md').blocks;
+  writeFileSync(join(project, 'manual.ts'), code);
+  expect((await run(project, 'npx', '--no', 'jiti', 'manual.ts')).stdout).toMatch(/pass 1/);
 
   writeFileSync(
     join(project, 'misuse.ts'),
@@ -93,5 +118,6 @@ test.concurrent('from npm pack, init then run does the main job, and the types h
 });
 
 test.concurrent('from a git URL, init then run does the main job', async () => {
-  await installAndRun('from-git', `git+${pathToFileURL(repository)}`);
+  // As `npm init` leaves a project: CommonJS.
+  await installAndRun('from-git', `git+${pathToFileURL(repository)}`, {});
 });

@@ -61,11 +61,15 @@ test("a Run's timeline reads like its conversation", async () => {
   for (const line of ['Turn 1 ← My lamp arrived broken', 'look_up_order {"orderId":"A-1001"}']) expect(text).toContain(line);
 });
 
+test("a Run's details list what was said, and each Step by its name", async () => {
+  const { currentDetails } = await stack.workflow(run).query('__temporal_workflow_metadata');
+  expect(currentDetails).toMatch(/User.*My lamp[^]*Model.*calls refund[^]*reserve funds: 1[^]*Model.*I am sorry/);
+});
+
 test('a parent lists its Attached Child', async () => {
-  const [{ data }] = (await run.events('tool_output')).slice(1);
-  console.error(data);
-  expect(await textAt('family', await runPage('relationships'), 'sub_')).toContain('sub_');
-  await textAt('meta', await runPage('user-metadata'), 'sub_');
+  const { events } = await stack.workflow(run).fetchHistory();
+  const [{ workflowId }] = events.flatMap((event) => event.startChildWorkflowExecutionInitiatedEventAttributes ?? []);
+  expect(await textAt('family', await runPage('relationships'), workflowId)).toMatch(/Child Count\s*1/);
 });
 
 test('Runs are found by Thread, agent and tenant', async () => {
