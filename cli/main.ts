@@ -13,7 +13,8 @@ function reportError(error: unknown): number {
   if (error instanceof CommanderError) {
     if (error.exitCode === 0) return EXIT.ok;
     if (error.code === 'commander.help') return EXIT.refused;
-    const advice = error.code === 'commander.excessArguments' ? ' Put quotes around text that has spaces.' : '';
+    const advice =
+      error.code === 'commander.excessArguments' ? ' Put quotes around text that has spaces.' : '';
     return reportError(new PerdureError('invalid_input', error.message.replace(/^error: /, '') + advice));
   }
   const message = oneLine(messageOf(error));

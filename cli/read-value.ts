@@ -5,7 +5,9 @@ import { decodeUtf8 } from '../shared/utf8.js';
 
 /** An argument's text; for `-`, standard input without its last line break. */
 export const argumentText = async (argument: string): Promise<string> =>
-  argument === '-' ? decodeUtf8(await buffer(process.stdin), 'Standard input').replace(/\r?\n$/, '') : argument;
+  argument === '-'
+    ? decodeUtf8(await buffer(process.stdin), 'Standard input').replace(/\r?\n$/, '')
+    : argument;
 
 /** Reads typed text as the value that a JSON Schema asks for: text as it is, anything else as JSON. */
 export function valueFor(schema: JsonObject, text: string, subject: string): Json {

@@ -49,6 +49,8 @@ export function describeLimit(dimension: BudgetDimension, policy: Policy): strin
 /** The limits that the Run Status Message shows, as recorded in `configured`. */
 export type StatusLimits = Pick<Policy, 'maxTurns' | 'maxToolCalls' | 'tokenBudget' | 'maxDuration'>;
 
+export const RUN_STATUS_PREFIX = 'Run status: ';
+
 /** Built from recorded values alone, so that a rebuilt request has the same hash. */
 export function runStatusMessage(run: RunState, limits: StatusLimits): string {
   const { usage, activeMs, lastPromptTokens } = run;
@@ -59,5 +61,5 @@ export function runStatusMessage(run: RunState, limits: StatusLimits): string {
     `last context ${lastPromptTokens} tokens`,
     `elapsed ${Math.round(activeMs / 1000)} of ${Math.round(limits.maxDuration / 1000)} s`,
   ];
-  return `Run status: ${facts.join(', ')}.`;
+  return `${RUN_STATUS_PREFIX}${facts.join(', ')}.`;
 }

@@ -111,7 +111,11 @@ test('Threads are listed newest first, in pages, and agents with their schemas',
 test.each(['application/json; charset=utf8', 'text/plain; charset=ISO-8859-1'])(
   'a UTF-8 body is read as such under the Content-Type %s',
   async (type) => {
-    const { body } = await send(`${stack.url}/v1/submissions`, { agent: 'text', input: 'café' }, { 'content-type': type });
+    const { body } = await send(
+      `${stack.url}/v1/submissions`,
+      { agent: 'text', input: 'café' },
+      { 'content-type': type },
+    );
     await stack.settled(body);
     expect(await stack.events(body.threadId, 'input')).toMatchObject([{ payload: 'café' }]);
   },

@@ -100,7 +100,10 @@ test('a blank variable sets nothing', async () => {
 
 test.each([
   [{ PERDURE_DATABASE_URL: 'file:' }, 'needs a path'],
-  [{ PERDURE_DATABASE_URL: 'postgres://127.0.0.1:1/a', PERDURE_DATABASE_POOL: 'ten' }, 'PERDURE_DATABASE_POOL: '],
+  [
+    { PERDURE_DATABASE_URL: 'postgres://127.0.0.1:1/a', PERDURE_DATABASE_POOL: 'ten' },
+    'PERDURE_DATABASE_POOL: ',
+  ],
 ])('%j is refused in one line', async (env, pattern) => {
   expectOneLine(await project({ env: { ...SHOP, ...env } }).run(['requests']), 2, pattern);
 });

@@ -25,7 +25,11 @@ mkdir -p "$prefix/bin" && sleep 0.1 && echo "$@" > "$prefix/bin/temporal" && chm
 const offline = () => Promise.reject(new Error('offline'));
 const cached = () => join(home, 'cache/perdure/temporal-cli/bin/temporal');
 function find({ env = {}, download = offline } = {} as any) {
-  jest.replaceProperty(process, 'env', { PATH: join(home, 'bin'), XDG_CACHE_HOME: join(home, 'cache'), ...env });
+  jest.replaceProperty(process, 'env', {
+    PATH: join(home, 'bin'),
+    XDG_CACHE_HOME: join(home, 'cache'),
+    ...env,
+  });
   return findTemporalCli({ download });
 }
 

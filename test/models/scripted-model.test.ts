@@ -102,3 +102,17 @@ test('is an ordinary AI SDK model that can be told from others', async () => {
     false,
   ]);
 });
+
+test.each([
+  ['a Run Status Message', 'Run status: turn 2 of 25.'],
+  ["a result's images", [{ type: 'image', image: 'AAAA', mediaType: 'image/png' }]],
+])('%s is not taken for the input', async (_, content) => {
+  const model = scriptedModel(() => lookUp);
+  const { messages } = nextTurn(await call(model));
+  await call(model, { messages: [...messages, { role: 'user', content }] });
+  expect(model.requests[1]).toMatchObject({
+    input: model.requests[0].input,
+    turn: 1,
+    results: [{ name: 'weather' }],
+  });
+});

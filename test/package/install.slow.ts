@@ -99,10 +99,14 @@ test.concurrent('from npm pack, init then run does the main job, and the types h
   symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
   await run(copy, 'npm', 'pack');
   const { version } = JSON.parse(readFileSync(join(copy, 'package.json'), 'utf8'));
-  const project = await installAndRun('from-tarball', join(copy, `perdure-${version}.tgz`), { type: 'module' });
+  const project = await installAndRun('from-tarball', join(copy, `perdure-${version}.tgz`), {
+    type: 'module',
+  });
 
   // No optional peer is installed, and none may be needed until it is used.
-  const imports = readdirSync(join(ROOT, 'exports')).map((file) => `import 'perdure/${file.replace('.ts', '')}';`);
+  const imports = readdirSync(join(ROOT, 'exports')).map(
+    (file) => `import 'perdure/${file.replace('.ts', '')}';`,
+  );
   await run(project, process.execPath, '--input-type=module', '--eval', imports.join(''));
 
   const [{ code }] = pages.find(({ path }) => path === 'docs/testing.md').blocks;

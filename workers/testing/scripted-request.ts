@@ -1,5 +1,6 @@
 import { asText, type Json } from '../../shared/json.js';
 import type { CallOptions, PromptMessage } from '../../shared/models/provider-model.js';
+import { RUN_STATUS_PREFIX } from '../../shared/policy/budget.js';
 
 export interface ScriptedResult {
   name: string;
@@ -20,7 +21,7 @@ export interface ScriptedMessage {
 export interface ScriptedRequest {
   system: string;
   messages: ScriptedMessage[];
-  /** The text of the last user message. */
+  /** The text of the last user message, other than a Run Status Message or a result's images. */
   input: string;
   /** How many times the model has replied since that message, from 0. */
   turn: number;
@@ -32,11 +33,15 @@ export interface ScriptedRequest {
   signal: AbortSignal;
 }
 
+// The runtime sends these two as the user's, in the middle of a Run.
+const isInput = ({ role, text, content }: ScriptedMessage) =>
+  role === 'user' && !text.startsWith(RUN_STATUS_PREFIX) && content.every(({ type }) => type === 'text');
+
 export function viewOf({ prompt, tools = [], toolChoice, abortSignal }: CallOptions): ScriptedRequest {
   const messages = prompt
     .filter((message) => message.role !== 'system')
     .map(({ role, content }) => ({ role, content, text: textOf(role, content) }));
-  const lastInput = messages.findLastIndex(({ role }) => role === 'user');
+  const lastInput = messages.findLastIndex(isInput);
   const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
   return {
     system: prompt.flatMap(({ role, content }) => (role === 'system' ? [content] : [])).join('\n\n'),
