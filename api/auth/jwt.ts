@@ -1,7 +1,6 @@
-import { createPublicKey, createSecretKey } from 'node:crypto';
+import { createSecretKey } from 'node:crypto';
 import { createRemoteJWKSet, errors, jwtVerify, type JWTVerifyGetKey } from 'jose';
 import { Identity, type Auth } from '../../shared/access/auth-options.js';
-import { configError } from '../../shared/config/checks.js';
 import { describeFields, fieldErrors, messageOf, PerdureError } from '../../shared/errors.js';
 import type { JsonObject } from '../../shared/json.js';
 import { clip } from '../../shared/text.js';
@@ -27,14 +26,7 @@ function remoteKeys(url: string): JWTVerifyGetKey {
 
 function keysOf({ secret = '', key, jwksUrl }: Jwt): JWTVerifyGetKey {
   if (jwksUrl) return remoteKeys(jwksUrl);
-  if (key === undefined) return () => createSecretKey(secret, 'utf8');
-  try {
-    // An environment variable often holds a PEM's line breaks as `\n`.
-    const parsed = typeof key === 'string' ? createPublicKey(key.replaceAll('\\n', '\n')) : key;
-    return () => parsed;
-  } catch {
-    throw configError('config', 'auth.jwt.key: Must be a public key in PEM. For HMAC, use `secret`');
-  }
+  return () => key ?? createSecretKey(secret, 'utf8');
 }
 
 const standardClaims = ({ sub, tenant, roles }: JsonObject) => ({

@@ -1,4 +1,4 @@
-import type { KeyObject } from 'node:crypto';
+import { createPublicKey, type KeyObject } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { z } from 'zod';
 import { aFunction } from '../config/checks.js';
@@ -66,10 +66,20 @@ const ApiKey = z
 
 const OneOrMore = z.union([z.string().min(1), z.array(z.string().min(1)).min(1)]);
 
+const PublicKey = z.custom<string | KeyObject>().transform((key, context) => {
+  try {
+    // An environment variable often holds a PEM's line breaks as `\n`.
+    return typeof key === 'string' ? createPublicKey(key.replaceAll('\\n', '\n')) : key;
+  } catch {
+    context.addIssue('Must be a public key in PEM. For HMAC, use `secret`');
+    return z.NEVER;
+  }
+});
+
 const Jwt = z
   .strictObject({
     secret: z.string().min(32, 'Must be at least 32 characters').optional(),
-    key: z.custom<string | KeyObject>().optional(),
+    key: PublicKey.optional(),
     jwksUrl: z.url({ protocol: /^https?$/ }).optional(),
     issuer: OneOrMore.optional(),
     audience: OneOrMore.optional(),
