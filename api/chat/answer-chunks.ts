@@ -40,7 +40,7 @@ export class AnswerChunks {
     this.calls = new CallChunks(options.agent, () => this.nextStep('written'));
   }
 
-  async *take(part: PartData): AsyncGenerator<UIMessageChunk> {
+  async *take(part: PartData): AsyncGenerator<UIMessageChunk, void> {
     if (part.type === 'citation') return;
     if (part.type === 'retract') return yield* this.retract();
     if (part.type === 'event') return yield* this.takeEvent(builtIn(part.event));
@@ -50,13 +50,13 @@ export class AnswerChunks {
   }
 
   /** Ends what is open. Text that the log does not have by now is retracted. */
-  async *end(): AsyncGenerator<UIMessageChunk> {
+  async *end(): AsyncGenerator<UIMessageChunk, void> {
     yield* this.endReply();
     if (this.step !== 'none') yield { type: 'finish-step' };
     this.step = 'none';
   }
 
-  private async *takeEvent(event: ThreadEvent): AsyncGenerator<UIMessageChunk> {
+  private async *takeEvent(event: ThreadEvent): AsyncGenerator<UIMessageChunk, void> {
     this.offset = event.offset;
     if (event.type === 'model_output') {
       if (this.reply) yield* this.endReply();
@@ -79,13 +79,13 @@ export class AnswerChunks {
       yield { type: 'data-output', data: output };
   }
 
-  private *retract(): Generator<UIMessageChunk> {
+  private *retract(): Generator<UIMessageChunk, void> {
     const { canReset } = this.options;
     for (const prose of Object.values(this.prose)) prose[canReset ? 'forget' : 'retract']();
     if (canReset) yield RESET_STEP;
   }
 
-  private async *endReply(): AsyncGenerator<UIMessageChunk> {
+  private async *endReply(): AsyncGenerator<UIMessageChunk, void> {
     const citations = citationsIn(this.reply?.markers ?? []).flatMap(({ at, source }) =>
       source === null ? [] : [{ at, sourceId: source }],
     );
@@ -98,7 +98,7 @@ export class AnswerChunks {
     if (fresh.size > 0) yield* await this.options.readSources([...fresh]);
   }
 
-  private *nextStep(step: 'writing' | 'written'): Generator<UIMessageChunk> {
+  private *nextStep(step: 'writing' | 'written'): Generator<UIMessageChunk, void> {
     if (this.step !== 'none') yield { type: 'finish-step' };
     this.step = step;
     yield { type: 'start-step' };

@@ -31,7 +31,7 @@ export class CallChunks {
     private readonly nextStep: () => Iterable<UIMessageChunk>,
   ) {}
 
-  *declare({ toolCalls }: EventOf<'model_output'>): Generator<UIMessageChunk> {
+  *declare({ toolCalls }: EventOf<'model_output'>): Generator<UIMessageChunk, void> {
     for (const call of toolCalls) {
       this.calls.set(call.id, { ...call });
       const tool = this.agent.tools.get(call.name);
@@ -39,7 +39,7 @@ export class CallChunks {
     }
   }
 
-  *apply(event: ThreadEvent): Generator<UIMessageChunk> {
+  *apply(event: ThreadEvent): Generator<UIMessageChunk, void> {
     if (event.type === 'invocation') this.calls.set(event.call.id, { ...event.call });
     const call = 'callId' in event ? this.calls.get(event.callId) : undefined;
     if (!call) return;
@@ -64,7 +64,7 @@ export class CallChunks {
   }
 
   /** A card for each open approval, a Subagent's too, and a data part for every other kind of Request. */
-  *ask(open: RequestView[]): Generator<UIMessageChunk> {
+  *ask(open: RequestView[]): Generator<UIMessageChunk, void> {
     const data = ({ id, kind, about, expects, callId }: RequestView, isOpen: boolean): UIMessageChunk => ({
       ...{ type: 'data-request', id },
       data: { kind, about, expects, toolCallId: callId, open: isOpen },
@@ -85,7 +85,7 @@ export class CallChunks {
     }
   }
 
-  private *show(call: Call): Generator<UIMessageChunk> {
+  private *show(call: Call): Generator<UIMessageChunk, void> {
     if (this.shown.has(call.id)) return;
     this.shown.add(call.id);
     yield { type: 'tool-input-available', toolCallId: call.id, toolName: call.name, input: call.arguments };

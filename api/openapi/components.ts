@@ -47,7 +47,7 @@ export interface Field {
 
 /** The fields of an object's schema, as parameters. */
 export function fieldsOf(object: z.ZodType | undefined): Field[] {
-  const { properties = {}, required = [] } = object ? z.toJSONSchema(object, AS_SENT) : ({} as JsonSchema);
+  const { properties = {}, required = [] } = object ? z.toJSONSchema(object, AS_SENT) : {};
   return Object.entries(properties as Record<string, JsonSchema>).map(
     ([name, { description, ...schema }]) => ({
       name,

@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { PartData } from '../../shared/live/live-part.js';
 import { RequestView } from '../../shared/requests/request.js';
 import { MessageView, WorkerView } from '../../shared/subagents/views.js';

@@ -10,7 +10,7 @@ const script = scriptedModel(({ input, results }) => {
   const [last] = results;
   if (!last) return { toolCalls: [{ name: 'read_policy' }] };
   if (last.name === 'refund')
-    return String(last.output).includes('is refunded')
+    return JSON.stringify(last.output).includes('is refunded')
       ? `Order ${orderId} is refunded. The money reaches your card within five working days [3].`
       : 'The refund was not approved, so nothing has changed.';
   const rule = 'Anything that arrives damaged is refunded in full, and you need not send it back [2].';

@@ -11,8 +11,9 @@ export const readHeads = (db: Database, refs: ThreadRef[]) =>
     .select(['threads.tenant', 'threads.id as threadId', 'threads.lastOffset', 'threads.createdAt'])
     .select(['threads.ownerId', 'threads.rootId'])
     .select(['drafts.id as draftId', 'drafts.runId', 'drafts.turn'])
-    .select(({ selectFrom }) =>
-      selectFrom('draftPieces')
+    .select((eb) =>
+      eb
+        .selectFrom('draftPieces')
         .select(({ fn }) => fn.max<number | null>('number').as('last'))
         .whereRef('draftPieces.tenant', '=', 'drafts.tenant')
         .whereRef('draftPieces.threadId', '=', 'drafts.threadId')
@@ -20,8 +21,9 @@ export const readHeads = (db: Database, refs: ThreadRef[]) =>
         .as('pieces'),
     )
     // An Attached Child's Request adds nothing to its root's log.
-    .select(({ selectFrom }) =>
-      selectFrom('requests')
+    .select((eb) =>
+      eb
+        .selectFrom('requests')
         .select(({ fn }) => fn.max<string | null>('openedAt').as('last'))
         .whereRef('requests.tenant', '=', 'threads.tenant')
         .whereRef('requests.rootId', '=', 'threads.id')

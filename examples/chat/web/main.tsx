@@ -11,7 +11,12 @@ const id = new URLSearchParams(location.search).get('chat') ?? crypto.randomUUID
 const thread = `${API}/${encodeURIComponent(id)}`;
 history.replaceState(null, '', `?chat=${encodeURIComponent(id)}`);
 
-function App({ past }: { past: { messages: ChatMessage[]; offset: number } }) {
+interface Past {
+  messages: ChatMessage[];
+  offset: number;
+}
+
+function App({ past }: { past: Past }) {
   const [text, setText] = useState('');
   const chat = useChat<ChatMessage>({
     id,
@@ -79,4 +84,6 @@ function App({ past }: { past: { messages: ChatMessage[]; offset: number } }) {
 
 const root = createRoot(document.getElementById('root')!);
 const response = await fetch(thread);
-root.render(response.ok ? <App past={await response.json()} /> : <p role="alert">{await response.text()}</p>);
+root.render(
+  response.ok ? <App past={(await response.json()) as Past} /> : <p role="alert">{await response.text()}</p>,
+);
