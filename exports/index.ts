@@ -48,7 +48,7 @@ export {
   type EventSource,
   type WebhookVerifier,
 } from '../shared/subscriptions/event-source.js';
-export { hmacWebhook, standardWebhook } from '../shared/subscriptions/signatures.js';
+export { hmacWebhook, standardWebhook } from '../api/subscriptions/signatures.js';
 export type { AcceptedEvent, SubscriptionView } from '../shared/subscriptions/subscription.js';
 
 // Memory

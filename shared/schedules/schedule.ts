@@ -1,7 +1,19 @@
 import { z } from 'zod';
 import { EDITABLE_TARGET, OriginView, TargetBody } from '../deliveries/delivery.js';
 import { JsonValue } from '../json.js';
-import { TimingBody } from './timing.js';
+
+const Text = z.string().trim().max(200);
+
+const TimingBody = z.object({
+  /** An ISO 8601 time: with an offset, or else with a `timeZone`. */
+  at: Text.nullish(),
+  /** A Duration in whole seconds. */
+  every: z.union([z.number(), Text]).nullish(),
+  cron: Text.nullish(),
+  /** An IANA name. Default for `cron`: UTC. */
+  timeZone: Text.nullish(),
+});
+export type TimingBody = z.infer<typeof TimingBody>;
 
 /** What becomes of times that passed while nothing could fire them. */
 export const Missed = z.enum(['latest', 'all', 'skip']);

@@ -1,9 +1,9 @@
 import { now } from '../../shared/identity.js';
-import { latestTimes, timeAfter } from '../../shared/schedules/timing.js';
 import { deleteDeliveries, oweDelivery } from '../deliveries/deliveries.js';
 import type { OriginRef } from '../deliveries/origins.js';
 import type { Store } from '../store.js';
 import { askToSync, isoOf, lockSchedule, timingOf, updateSchedule } from './schedule-rows.js';
+import { latestTimes, timeAfter } from './timing.js';
 
 /** Of each Schedule, and also the most that `missed: "all"` makes up for. Pending and parked ones all stay. */
 const KEPT_FIRINGS = 100;

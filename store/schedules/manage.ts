@@ -2,8 +2,7 @@ import type { Registry } from '../../shared/config/registry.js';
 import { checkPayload } from '../../shared/deliveries/delivery.js';
 import { invalidInput } from '../../shared/errors.js';
 import type { Caller } from '../../shared/identity.js';
-import type { ScheduleBody, ScheduleChanges } from '../../shared/schedules/schedule.js';
-import { firstTime, readTiming, type TimingBody } from '../../shared/schedules/timing.js';
+import type { ScheduleBody, ScheduleChanges, TimingBody } from '../../shared/schedules/schedule.js';
 import type { Backend } from '../backend.js';
 import {
   earlierOrigin,
@@ -25,6 +24,7 @@ import {
   updateSchedule,
   type ScheduleRow,
 } from './schedule-rows.js';
+import { firstTime, readTiming } from './timing.js';
 
 const checkInput = (registry: Registry, row: ScheduleRow) =>
   admissionFor(registry, row.tenant, targetOf(row), JSON.parse(row.input));

@@ -1,11 +1,11 @@
 import type { Json } from '../../shared/json.js';
 import type { Missed, ScheduleStatus, ScheduleView } from '../../shared/schedules/schedule.js';
-import { timesFrom, type Timing } from '../../shared/schedules/timing.js';
 import { lockName } from '../database/lock-name.js';
 import type { JsonText } from '../database/tables.js';
 import { findOrigin, originView, type OriginRef, type OriginRow } from '../deliveries/origins.js';
 import { enqueue } from '../outbox/outbox.js';
 import type { Transaction } from '../store.js';
+import { timesFrom, type Timing } from './timing.js';
 
 export interface ScheduleRow extends OriginRow {
   status: ScheduleStatus;

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { firstTime, latestTimes, readTiming, timesFrom } from '../../shared/schedules/timing.js';
+import { firstTime, latestTimes, readTiming, timesFrom } from '../../store/schedules/timing.js';
 
 const NOW = Date.parse('2027-01-01T00:00:00Z');
 

@@ -7,11 +7,11 @@ import {
   type ScheduleSpec,
 } from '@temporalio/client';
 import { FIRING_WORKFLOW } from '../../shared/schedules/protocol.js';
-import { LAST_YEAR } from '../../shared/schedules/timing.js';
 import { findOrigin, targetOf, type OriginRef } from '../../store/deliveries/origins.js';
 import { ARMED_TIMES } from '../../store/schedules/fire.js';
 import { pauseSchedule } from '../../store/schedules/manage.js';
 import { nextTimes, timingOf, type ScheduleRow } from '../../store/schedules/schedule-rows.js';
+import { LAST_YEAR } from '../../store/schedules/timing.js';
 import type { Host } from '../features/feature.js';
 import { withDeadline } from '../temporal/dispatch.js';
 

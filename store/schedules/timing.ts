@@ -1,23 +1,11 @@
 import { Cron } from 'croner';
 import { z } from 'zod';
-import { Milliseconds } from '../duration.js';
-import { invalidInput, messageOf, parseInput } from '../errors.js';
-import { preview } from '../text.js';
+import { Milliseconds } from '../../shared/duration.js';
+import { invalidInput, messageOf, parseInput } from '../../shared/errors.js';
+import type { TimingBody } from '../../shared/schedules/schedule.js';
+import { preview } from '../../shared/text.js';
 
 export type Timing = { at: string } | { everyMs: number } | { cron: string; timeZone: string };
-
-const Text = z.string().trim().max(200);
-
-export const TimingBody = z.object({
-  /** An ISO 8601 time: with an offset, or else with a `timeZone`. */
-  at: Text.nullish(),
-  /** A Duration in whole seconds. */
-  every: z.union([z.number(), Text]).nullish(),
-  cron: Text.nullish(),
-  /** An IANA name. Default for `cron`: UTC. */
-  timeZone: Text.nullish(),
-});
-export type TimingBody = z.infer<typeof TimingBody>;
 
 /** A request that was slow on its way may name a time that has just passed. An earlier one is a mistake. */
 const JUST_PASSED_MS = 5 * 60_000;
