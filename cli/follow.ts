@@ -27,7 +27,7 @@ export interface FollowOptions extends StoreOptions {
 export async function follow(store: Store, run: RunRef, options: FollowOptions): Promise<SubmissionView> {
   const { signal, quiet, printer } = options;
   // Shown even when quiet: nothing more happens until someone answers.
-  const { onRequest = (request) => say(`Waiting for ${describeRequest(request, options)}`) } = options;
+  const announce = (request: RequestView) => say(`Waiting for ${describeRequest(request, options)}`);
   const { blockedBy } = await readSubmission(store, run);
   if (blockedBy) say(`Queued behind ${blockedBy}.`);
 
@@ -35,7 +35,8 @@ export async function follow(store: Store, run: RunRef, options: FollowOptions):
   async function onRequests(open: RequestView[]): Promise<void> {
     for (const request of open.filter(({ id }) => !asked.has(id))) {
       asked.add(request.id);
-      await onRequest(request);
+      if (options.onRequest) await options.onRequest(request);
+      else announce(request);
     }
   }
   const linesOf = progressLines({ withText: !printer });

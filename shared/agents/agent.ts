@@ -107,10 +107,10 @@ export interface Registration<Definition extends AnyAgent = AnyAgent> extends Re
 
 export type AgentEntry<Definition extends AnyAgent = AnyAgent> = Definition | Registration<Definition>;
 
-export const asRegistration = <Definition extends AnyAgent>(entry: AgentEntry<Definition>) =>
-  (entry.kind === 'registration'
-    ? entry
-    : { kind: 'registration', agent: entry }) as Registration<Definition>;
+export const asRegistration = <Definition extends AnyAgent>(
+  entry: AgentEntry<Definition>,
+): Registration<Definition> =>
+  entry.kind === 'registration' ? entry : { kind: 'registration', agent: entry };
 
 /** Gives one agent its own model, and optionally one to fall back on when that keeps failing. */
 export function bindAgent<Definition extends AnyAgent>(

@@ -12,11 +12,11 @@ const scratch = mkdtempSync(join(tmpdir(), 'perdure-install-'));
 const repository = join(scratch, 'repository');
 const prebuilds = join(scratch, 'prebuilds');
 
-// What npm exports to a script would point the commands below back at the checkout.
+// What npm exports to a script would give the commands below the checkout's folder and settings.
 const env = {
   ...Object.fromEntries(
     Object.keys(process.env).flatMap((name) =>
-      /^npm_(?!config_)|^npm_config_local_prefix$/.test(name) ? [[name, undefined]] : [],
+      /^npm_(?!config_)|^npm_config_(local_prefix|ignore_scripts)$/.test(name) ? [[name, undefined]] : [],
     ),
   ),
   npm_config_better_sqlite3_local_prebuilds: prebuilds,
