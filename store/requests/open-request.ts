@@ -33,9 +33,12 @@ export async function openRequest(
   const about = clip(request.about, ABOUT_LIMIT);
   const expiresAt = expiresInMs === undefined ? undefined : new Date(Date.now() + expiresInMs).toISOString();
   const site = siteOf(submission, call);
+  const actor = kind === 'clarification' ? 'model' : 'system';
   const { inserted } = await thread.append({
     id,
-    events: [{ type: 'request', ...site, requestId: id, kind, about, expects, expiresAt, argumentsDigest }],
+    events: [
+      { type: 'request', ...site, actor, requestId: id, kind, about, expects, expiresAt, argumentsDigest },
+    ],
   });
   if (!inserted) return;
   const partlyDone = finishedSteps(call).length > 0;

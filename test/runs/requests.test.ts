@@ -165,6 +165,7 @@ describe.each(RUNTIMES)('on the %s runtime', (runtime) => {
     const run = await ask({ answer });
     const [{ id, kind, about }] = await run.requests();
     expect([kind, about]).toEqual(['clarification', 'Which?']);
+    expect(await run.events('request')).toMatchObject([{ actor: 'model' }]);
     await refused(id, bad, 'invalid_input', 'payload');
     await run.answer(good);
     expect(await run.results()).toEqual([good]);
