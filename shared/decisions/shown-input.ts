@@ -21,7 +21,7 @@ function encode(value: unknown): string {
   try {
     return JSON.stringify(value ?? null, (_key, item: unknown) => {
       // JSON would show either as `{}`, and the model would judge an input that it never saw.
-      if (item instanceof Set || item instanceof Map) return [...item];
+      if (item instanceof Set || item instanceof Map) return [...item] as unknown[];
       return item;
     });
   } catch (error) {
