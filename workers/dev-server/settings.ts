@@ -7,6 +7,7 @@ export const LOOPBACK = '127.0.0.1';
 export const SERVER_SETTINGS = [
   '--dynamic-config-value=history.transferProcessorMaxPollRPS=10000',
   '--dynamic-config-value=system.enableActivityEagerExecution=true',
+  '--dynamic-config-value=matching.enableFairness=true', // Or tenants' fairness keys are ignored.
   '--sqlite-pragma=journal_mode=WAL',
   '--sqlite-pragma=synchronous=FULL',
 ];
