@@ -8,6 +8,8 @@ export interface Chore {
   everyMs: number;
   /** Returns true when there is more to do at once. */
   run: () => Promise<boolean | void>;
+  /** Runs once, after the last `run`. */
+  atStop?: () => Promise<void>;
 }
 
 const BUSY_MS = 20;
@@ -16,7 +18,7 @@ const BUSY_MS = 20;
 export function repeat(chores: Chore[], logger: Logger): () => Promise<void> {
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal); // Every chore sleeps on it.
-  const loops = chores.map(async ({ name, everyMs, run }) => {
+  const loops = chores.map(async ({ name, everyMs, run, atStop }) => {
     let failing = false;
     while (!stopping.signal.aborted) {
       let more = false;
@@ -31,6 +33,7 @@ export function repeat(chores: Chore[], logger: Logger): () => Promise<void> {
         () => undefined,
       );
     }
+    await atStop?.().catch((error: unknown) => logger.warn({ error: messageOf(error) }, `${name} failed`));
   });
   return async () => {
     stopping.abort();

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Page } from 'playwright-core';
-import type { BrowserSettings } from '../../shared/browser/options.js';
 import { newId } from '../../shared/identity.js';
 import { ToolError } from '../../shared/tools/tool.js';
 import { releaseLease, renewLease, takeLease, type BrowserSessionRow } from '../../store/browser/sessions.js';
 import type { Store } from '../../store/store.js';
 import { Cdp } from './cdp.js';
 import { connectPage } from './connection.js';
+import type { BrowserSettings } from './options.js';
 import { GRACE_MS, outOfActions, Pass } from './pass.js';
 import { keepProxy, referenceOf } from './places.js';
 
@@ -64,8 +64,11 @@ export async function withAttachment<Result>(
   try {
     const reference = referenceOf(row);
     if (reference.proxyPort) await keepProxy(settings, row.id, expiresAt, reference.proxyPort);
-    cdp = await Cdp.connect(reference.launched?.cdpUrl ?? settings.cdpUrl!);
-    const connection = await connectPage(cdp, reference, CONNECT_MS);
+    // A remote browser that does not answer may come back. A launched one has died with its machine or container.
+    cdp = reference.launched
+      ? await Cdp.connect(reference.launched.cdpUrl).catch(() => undefined)
+      : await Cdp.connect(settings.cdpUrl!);
+    const connection = cdp && (await connectPage(cdp, reference, CONNECT_MS));
     if (!connection) return undefined;
     await inEveryFrame(connection.page, RESTORE_DIALOGS);
     pass = new Pass(connection, { settings, expiresAt, signal, admit: () => renew(1) });

@@ -1,23 +1,23 @@
-import type { Duplex } from 'node:stream';
 import type { z } from 'zod';
 import { pageUrl } from '../../shared/browser/network.js';
-import {
-  BrowserSettings,
-  CrawlLimits,
-  type BrowserOptions,
-  type CrawlOptions,
-  type Output,
-} from '../../shared/browser/options.js';
 import { jsonBytes, type Bounded } from '../../shared/browser/results.js';
-import { checked } from '../../shared/config/checks.js';
-import { parseInput } from '../../shared/errors.js';
+import { checked, configError } from '../../shared/config/checks.js';
+import { messageOf, parseInput } from '../../shared/errors.js';
 import { ToolError, type ToolContext } from '../../shared/tools/tool.js';
 import { crawl, type Crawl } from './crawl.js';
 import { authorizedModel, extractFrom, MAX_EXTRACTED_BYTES, type Extraction } from './extract.js';
+import {
+  BrowserSettings,
+  CrawlLimits,
+  requireOutput,
+  type BrowserOptions,
+  type CrawlOptions,
+  type Output,
+} from './options.js';
 import { browserPage, type BrowserPage, type PageReader } from './page.js';
 import { withPass } from './pass.js';
 import { registerPlace } from './places.js';
-import { browserSession, type BrowserSession, type SessionOptions } from './session.js';
+import { browserSession, SessionSettings, type BrowserSession, type SessionOptions } from './session.js';
 
 /** A tool's context is one. */
 interface Scope {
@@ -50,27 +50,31 @@ export interface Browser {
 
 const SETTINGS = new WeakMap<Browser, BrowserSettings>();
 
-export const settingsOf = (browser: Browser): BrowserSettings => SETTINGS.get(browser)!;
+export function settingsOf(subject: string, browser: Browser): BrowserSettings {
+  const settings = SETTINGS.get(browser);
+  if (!settings) throw configError(subject, 'Expected a browser made by defineBrowser');
+  return settings;
+}
 
 async function capture(settings: BrowserSettings, request: CaptureRequest, { signal }: Scope) {
   // Refused before a browser starts or a request is sent.
   pageUrl(request.url, settings.network);
-  if (!settings.outputs.includes(request.output))
-    throw new ToolError(`This browser does not allow the output "${request.output}"`);
+  requireOutput(settings, request.output);
   return withPass({ ...settings, limits: { ...settings.limits, maxActions: 2 } }, signal, async (pass) => {
     const page = browserPage(pass);
     const { status, notes } = await page.navigate(request.url);
     // An error page must not be cited as the page that was asked for.
     if (status !== null && status >= 400) throw new ToolError(`The server answered ${status}`);
-    const result = await (request.output === 'scrape'
-      ? page.scrape(request.selectors)
-      : page[request.output]());
+    const reading = request.output === 'scrape' ? page.scrape(request.selectors) : page[request.output]();
+    const result = await reading.catch((error: unknown) => {
+      throw new ToolError([messageOf(error), ...notes].join('. '));
+    });
     return { ...result, notes: [...notes, ...result.notes] };
   });
 }
 
 /** Fixes what a browser may reach and spend. Nothing starts until it is used. */
-export function defineBrowser(options: BrowserOptions<Duplex>): Browser {
+export function defineBrowser(options: BrowserOptions): Browser {
   const settings = checked('defineBrowser', BrowserSettings, options);
   const place = registerPlace(settings);
   const browser = Object.freeze<Browser>({
@@ -93,7 +97,8 @@ export function defineBrowser(options: BrowserOptions<Duplex>): Browser {
     crawl: ({ url, ...limits }, scope) =>
       crawl(settings, url, parseInput(CrawlLimits, limits), scope?.signal),
     pass: (work, scope) => withPass(settings, scope?.signal, (pass) => work(browserPage(pass))),
-    session: (ctx, session = {}) => browserSession(settings, place, ctx, session),
+    session: (ctx, session = {}) =>
+      browserSession(settings, place, ctx, checked('session', SessionSettings, session)),
   });
   SETTINGS.set(browser, settings);
   return browser;

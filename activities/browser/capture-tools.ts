@@ -1,14 +1,15 @@
 import { z } from 'zod';
-import { CrawlLimits, type CrawlOptions } from '../../shared/browser/options.js';
 import { pageElements } from '../../shared/browser/passages.js';
 import { fitItems } from '../../shared/browser/results.js';
 import { checked } from '../../shared/config/checks.js';
+import { Name } from '../../shared/identity.js';
 import { defineTool, type Tool, type ToolContext } from '../../shared/tools/tool.js';
 import { defineToolkit, type Toolkit } from '../../shared/tools/toolkit.js';
 import { MAX_ELEMENTS } from '../../shared/trace/elements.js';
 import { toolResult } from '../../shared/trace/tool-result.js';
 import { settingsOf, type Browser } from './browser.js';
 import { START_MS } from './chromium.js';
+import { CrawlLimits, type CrawlOptions } from './options.js';
 import { Selectors } from './page.js';
 import { From, roomIn, shownMarkdown, shownScreenshot, UNTRUSTED, Url } from './shown.js';
 
@@ -24,6 +25,12 @@ export interface CaptureToolsOptions {
   /** Adds a crawl tool with these limits. */
   crawl?: CrawlOptions;
 }
+
+const Options = z.strictObject({
+  name: Name.default('web'),
+  execution: z.enum(['ordinary', 'idempotent']).default('ordinary'),
+  crawl: CrawlLimits.extend({ maxPages: z.int().positive().max(MAX_CRAWLED).default(20) }).optional(),
+});
 
 const Field = z.object({
   name: z.string().regex(/^[A-Za-z]\w{0,63}$/),
@@ -58,11 +65,9 @@ async function shownCrawl(browser: Browser, request: { url: string } & CrawlLimi
 }
 
 /** Page Capture and Page Crawl as tools: one for each output that the browser allows. */
-export function captureTools(
-  browser: Browser,
-  { name = 'web', execution = 'ordinary', crawl }: CaptureToolsOptions = {},
-): Toolkit<Tool> {
-  const { outputs, extractionModel, limits, network } = settingsOf(browser);
+export function captureTools(browser: Browser, options: CaptureToolsOptions = {}): Toolkit<Tool> {
+  const { outputs, extractionModel, limits, network } = settingsOf('captureTools', browser);
+  const { name, execution, crawl } = checked('captureTools', Options, options);
   const hosts = network.mode === 'ExactHosts' ? ` Hosts: ${network.hosts.slice(0, 20).join(', ')}.` : '';
 
   const tool = <Shape extends z.ZodRawShape>(
@@ -114,19 +119,14 @@ export function captureTools(
       ),
     );
   if (crawl) {
-    const fixed = checked(
-      'captureTools: crawl',
-      CrawlLimits.extend({ maxPages: z.int().positive().max(MAX_CRAWLED).default(20) }),
-      crawl,
-    );
-    const description = `Read the start of up to ${fixed.maxPages} pages of one site, following links from a URL.`;
+    const description = `Read the start of up to ${crawl.maxPages} pages of one site, following links from a URL.`;
     tools.push(
       tool(
         'crawl',
         description,
         { url: Url },
-        ({ url }, ctx) => shownCrawl(browser, { url, ...fixed }, ctx),
-        fixed.deadline,
+        ({ url }, ctx) => shownCrawl(browser, { url, ...crawl }, ctx),
+        crawl.deadline,
       ),
     );
   }

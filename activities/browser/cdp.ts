@@ -37,7 +37,13 @@ export class Cdp {
       this.waiting.forEach((answer) => answer({ error: { message: 'The connection closed' } })),
     );
     socket.on('message', (data: Buffer) => {
-      const message = JSON.parse(data.toString()) as Message;
+      let message: Message;
+      try {
+        message = Object(JSON.parse(data.toString())) as Message;
+      } catch {
+        // Whatever is at that URL, it is not a browser.
+        return this.close();
+      }
       if ((message.id ?? 0) >= FIRST_ID) this.waiting.get(message.id!)?.(message);
       else this.forward?.(message);
     });

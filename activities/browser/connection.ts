@@ -1,10 +1,10 @@
 import type { Page } from 'playwright-core';
-import type { BrowserSettings } from '../../shared/browser/options.js';
 import { messageOf, PerdureError } from '../../shared/errors.js';
 import { clip } from '../../shared/text.js';
 import { boundaryOf, type Boundary } from './boundary.js';
 import { Cdp } from './cdp.js';
 import { launchSettings, loadPlaywright, START_MS } from './chromium.js';
+import type { BrowserSettings } from './options.js';
 import { startPublicProxy } from './public-proxy.js';
 
 const VIEWPORT = { width: 1280, height: 800 };

@@ -1,8 +1,8 @@
 import { pageUrl, withoutFragment } from '../../shared/browser/network.js';
-import type { BrowserSettings, CrawlLimits } from '../../shared/browser/options.js';
 import { fitText } from '../../shared/browser/results.js';
 import { messageOf } from '../../shared/errors.js';
 import { ToolError } from '../../shared/tools/tool.js';
+import { requireOutput, type BrowserSettings, type CrawlLimits } from './options.js';
 import { browserPage, type BrowserPage } from './page.js';
 import { openPass, type Pass } from './pass.js';
 
@@ -20,7 +20,8 @@ async function visit(page: BrowserPage, url: string, seen: Set<string>) {
   const { status, url: landed } = await page.navigate(url);
   if (status !== null && status >= 400) throw new Error(`The server answered ${status}`);
   const { url: final, title, markdown, truncated } = await page.markdown();
-  if (new URL(final).origin !== new URL(url).origin) throw new Error('It redirects to another host');
+  const { origin } = new URL(final);
+  if (origin !== new URL(url).origin) throw new Error(`It redirects to another host, ${origin}`);
   const address = withoutFragment(landed);
   if (address !== url && seen.has(address)) return;
   seen.add(address);
@@ -36,8 +37,7 @@ export function crawl(
 ): Crawl {
   const start = pageUrl(from, settings.network);
   if (start.protocol !== 'https:') throw new ToolError('A crawl starts from an https: URL');
-  if (!settings.outputs.includes('markdown'))
-    throw new ToolError('This browser does not allow the output "markdown"');
+  requireOutput(settings, 'markdown');
   let stoppedBy: Crawl['stoppedBy'] = null;
 
   async function* records(): AsyncGenerator<CrawlRecord> {

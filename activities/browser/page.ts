@@ -1,11 +1,12 @@
 import type { Locator } from 'playwright-core';
 import { z } from 'zod';
 import { pageUrl } from '../../shared/browser/network.js';
-import type { Output } from '../../shared/browser/options.js';
 import { fitItems, fitText } from '../../shared/browser/results.js';
 import type { Bounded, Link, Match, PageState } from '../../shared/browser/results.js';
 import { parseInput } from '../../shared/errors.js';
 import { linksOfPage, markdownOfPage, matchesInPage } from './in-page.js';
+import { requireOutput, type Output } from './options.js';
+import { outlineOf } from './outline.js';
 import type { Pass } from './pass.js';
 
 export const Target = z
@@ -56,15 +57,17 @@ const NOT_SENT = /Unknown key|not an? <|cannot be filled|Cannot type text|Malfor
 
 export function browserPage(pass: Pass): BrowserPage {
   const { page } = pass;
-  const { network, outputs, limits } = pass.terms.settings;
+  const { network, limits } = pass.terms.settings;
   const max = limits.maxResultBytes;
 
   const read = <Result extends object>(output: Output, work: () => Promise<Result>) =>
-    pass.action(() =>
-      outputs.includes(output)
-        ? work()
-        : Promise.reject(new Error(`This browser does not allow the output "${output}"`)),
-    );
+    pass.action(async () => {
+      requireOutput(pass.terms.settings, output);
+      // Chromium's own error page must not be cited as a site's.
+      if (page.url().startsWith('chrome-error:'))
+        throw new Error('The page, or where it went next, did not load');
+      return work();
+    });
 
   function locate(target: Target): Locator {
     const { role, name, selector, nth } = parseInput(Target, target, 'target');
@@ -141,7 +144,7 @@ export function browserPage(pass: Pass): BrowserPage {
 
     outline: () =>
       pass.action(async () => {
-        const whole = await page.locator(':root').ariaSnapshot();
+        const whole = await outlineOf(page);
         const outline = fitText(whole, max);
         return { outline, truncated: outline !== whole };
       }),

@@ -1,12 +1,12 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Page } from 'playwright-core';
-import type { BrowserSettings } from '../../shared/browser/options.js';
-import { UncertainAction, type PageState } from '../../shared/browser/results.js';
+import { UncertainActionError, type PageState } from '../../shared/browser/results.js';
 import { messageOf } from '../../shared/errors.js';
 import { clip, preview } from '../../shared/text.js';
 import { ToolError } from '../../shared/tools/tool.js';
 import { refusalIn } from './boundary.js';
 import { openPage, type Connection } from './connection.js';
+import type { BrowserSettings } from './options.js';
 
 const MAX_NOTES = 20;
 /** Playwright's own time-out comes first, and says more. This one is for a page that has stopped responding. */
@@ -101,7 +101,7 @@ export class Pass {
       } catch (error) {
         const why = describe(this.isOver ? this.ended.signal.reason : error);
         throw this.sent
-          ? new UncertainAction(`The input may have reached the page: ${why}`)
+          ? new UncertainActionError(`The input may have reached the page: ${why}`)
           : new ToolError(why);
       } finally {
         clearTimeout(stuck);

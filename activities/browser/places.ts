@@ -1,18 +1,25 @@
 import { hostname } from 'node:os';
-import type { BrowserSettings } from '../../shared/browser/options.js';
 import { sha256 } from '../../shared/hash.js';
-import { deleteSession, endedSessions, type BrowserSessionRow } from '../../store/browser/sessions.js';
+import {
+  allSessions,
+  deleteSession,
+  endedSessions,
+  insertSession,
+  type BrowserSessionRow,
+} from '../../store/browser/sessions.js';
 import type { Store } from '../../store/store.js';
 import { boundaryOf } from './boundary.js';
 import { Cdp } from './cdp.js';
-import { endChromium, keepChromium, loadPlaywright, type KeptChromium } from './chromium.js';
+import { loadPlaywright } from './chromium.js';
 import { createPage, type PageIds } from './connection.js';
+import { endChromium, keepChromium, type KeptChromium } from './keeper.js';
+import type { BrowserSettings } from './options.js';
 import { startPublicProxy } from './public-proxy.js';
 
 /** A session that no worker could close for this long after its expiry is forgotten. */
 const FORGET_AFTER_MS = 86_400_000;
 
-export interface Reference extends PageIds {
+interface Reference extends PageIds {
   launched?: KeptChromium;
   proxyPort?: number;
 }
@@ -59,21 +66,29 @@ export async function keepProxy(settings: BrowserSettings, id: string, expiresAt
   return proxy.port;
 }
 
-/** Makes a page that outlives this process. */
+/** Makes a session's page and records it, unless another call has taken its slot meanwhile. */
 export async function provision(
+  store: Store,
   settings: BrowserSettings,
-  id: string,
-  expiresAt: number,
-): Promise<Reference> {
+  session: Omit<BrowserSessionRow, 'reference'>,
+): Promise<void> {
+  const [id, expiresAt] = [session.id, Date.parse(session.expiresAt)];
   await loadPlaywright();
-  const launched = settings.cdpUrl ? undefined : await keepChromium(settings, expiresAt);
+  const keeper = settings.cdpUrl ? undefined : await keepChromium(settings, expiresAt);
+  const launched = keeper?.launched;
   let cdp;
   try {
     const proxyPort =
       settings.network.mode === 'PublicWeb' ? await keepProxy(settings, id, expiresAt) : undefined;
     cdp = await Cdp.connect(launched?.cdpUrl ?? settings.cdpUrl!);
     const ids = await createPage(cdp, boundaryOf(settings.network, { launched: !!launched, proxyPort }));
-    return { ...ids, launched, proxyPort };
+    const row = {
+      ...session,
+      reference: JSON.stringify({ ...ids, launched, proxyPort } satisfies Reference),
+    };
+    // Until the row commits, no other worker could find the browser to end it.
+    if (await insertSession(store, row)) keeper?.untether();
+    else await dispose(store, row);
   } catch (error) {
     proxies.get(id)?.();
     if (launched) await endChromium(launched.profile);
@@ -101,8 +116,8 @@ export async function dispose(store: Store, row: BrowserSessionRow): Promise<voi
   await deleteSession(store, row);
 }
 
-export async function closeEndedSessions(store: Store): Promise<void> {
-  const closings = (await endedSessions(store.db)).map((row) =>
+export async function closeSessions(store: Store, which: 'ended' | 'all'): Promise<void> {
+  const closings = (await (which === 'all' ? allSessions : endedSessions)(store.db)).map((row) =>
     dispose(store, row).finally(async () => {
       if (Date.parse(row.expiresAt) + FORGET_AFTER_MS < Date.now()) await deleteSession(store, row);
     }),

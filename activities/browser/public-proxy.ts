@@ -1,8 +1,8 @@
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { connect, createServer, isIP, type AddressInfo, type Socket } from 'node:net';
-import { pipeline, type Duplex } from 'node:stream';
-import type { BrowserSettings } from '../../shared/browser/options.js';
+import { pipeline } from 'node:stream';
+import type { BrowserSettings } from './options.js';
 import { isPublicAddress } from './public-address.js';
 
 const CONNECT_MS = 10_000;
@@ -34,13 +34,19 @@ async function dialPublic(
   if (!addresses.every(isPublicAddress)) return;
   for (const address of addresses) {
     const upstream = await dial(address, port).catch(() => undefined);
-    if (upstream) return upstream as Duplex;
+    if (upstream) return upstream;
   }
 }
 
+/** A byte at a time: while any is left unread, `readable` fires at once, and waiting for it would never yield. */
 async function take(socket: Socket, size: number): Promise<Buffer> {
-  for (let bytes; ; await once(socket, 'readable'))
-    if ((bytes = socket.read(size) as Buffer | null)) return bytes;
+  const bytes: Buffer[] = [];
+  while (bytes.length < size) {
+    const byte = socket.read(1) as Buffer | null;
+    if (byte) bytes.push(byte);
+    else await once(socket, 'readable');
+  }
+  return Buffer.concat(bytes);
 }
 const takeCounted = async (socket: Socket) => take(socket, (await take(socket, 1)).readUInt8());
 

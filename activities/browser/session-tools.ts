@@ -1,30 +1,42 @@
 import { z } from 'zod';
 import { pageUrl } from '../../shared/browser/network.js';
-import { fitText, UncertainAction, type PageState } from '../../shared/browser/results.js';
+import { fitText, UncertainActionError, type PageState } from '../../shared/browser/results.js';
+import { aFunction, checked } from '../../shared/config/checks.js';
 import { messageOf } from '../../shared/errors.js';
+import { quoted } from '../../shared/text.js';
+import { inSequence } from '../../shared/tools/sequence.js';
 import { defineTool, ToolError, type Tool, type ToolContext } from '../../shared/tools/tool.js';
 import { defineToolkit, type Toolkit } from '../../shared/tools/toolkit.js';
 import { toolResult } from '../../shared/trace/tool-result.js';
-import { afterEarlierCalls, SKIPPED } from '../sandbox/in-order.js';
 import { CONNECT_MS, leaseMs } from './attachment.js';
 import { settingsOf, type Browser } from './browser.js';
+import { START_MS } from './chromium.js';
 import { Target, type BrowserPage } from './page.js';
-import type { BrowserSession, SessionOptions } from './session.js';
+import { SessionSettings, type BrowserSession, type SessionOptions } from './session.js';
 import { From, roomIn, shownMarkdown, shownScreenshot, UNTRUSTED, Url } from './shown.js';
 
 const ACTIONS = ['navigate', 'click', 'fill', 'select', 'press'] as const;
 type Action = (typeof ACTIONS)[number];
 
+type NeedsApproval = (
+  action: Action,
+  input: { url?: string; target?: Target },
+  ctx: ToolContext,
+) => boolean | Promise<boolean>;
+
 export interface SessionToolsOptions extends SessionOptions {
   /** Which actions wait for approval: a list, or a function of the action and its arguments. Default: none. */
-  approval?:
-    | readonly Action[]
-    | ((
-        action: Action,
-        input: { url?: string; target?: Target },
-        ctx: ToolContext,
-      ) => boolean | Promise<boolean>);
+  approval?: readonly Action[] | NeedsApproval;
 }
+
+const Options = SessionSettings.extend({
+  approval: z
+    .union(
+      [z.array(z.enum(ACTIONS)), aFunction<NeedsApproval>()],
+      `Expected a function, or a list of ${quoted([...ACTIONS])}`,
+    )
+    .default([]),
+});
 
 async function outlined(page: BrowserPage, ctx: ToolContext, { from = 0, notes = [] as string[] } = {}) {
   const { outline, ...state } = await page.outline();
@@ -34,14 +46,11 @@ async function outlined(page: BrowserPage, ctx: ToolContext, { from = 0, notes =
 }
 
 /** Tools that drive the Run's Browser Session. The model holds no handle. A batch's calls run in the order asked. */
-export function sessionTools(
-  browser: Browser,
-  { approval = [], ...options }: SessionToolsOptions = {},
-): Toolkit<Tool> {
-  const { name = 'browser' } = options;
-  const settings = settingsOf(browser);
-  // Waiting for a dead holder's lease, attaching, the action, and the outline after it.
-  const callMs = CONNECT_MS + 3 * leaseMs(settings);
+export function sessionTools(browser: Browser, options: SessionToolsOptions = {}): Toolkit<Tool> {
+  const settings = settingsOf('sessionTools', browser);
+  const { approval, name, scope } = checked('sessionTools', Options, options);
+  // Starting Chromium, waiting for a dead holder's lease, attaching, the action, and the outline after it.
+  const callMs = START_MS + CONNECT_MS + 3 * leaseMs(settings);
   const needsApproval =
     typeof approval === 'function' ? approval : (action: Action) => approval.includes(action);
 
@@ -56,13 +65,12 @@ export function sessionTools(
       name: `${name}_${verb}`,
       description,
       input: z.object(shape),
-      timeout: 2 * callMs,
+      timeout: callMs,
       async run(input: z.output<z.ZodObject<Shape>>, ctx: ToolContext) {
         try {
-          if (!(await afterEarlierCalls(ctx, tools, callMs))) return SKIPPED;
-          return await run(input, browser.session(ctx, options), ctx);
+          return await run(input, browser.session(ctx, { name, scope }), ctx);
         } catch (error) {
-          throw error instanceof UncertainAction ? error : new ToolError(messageOf(error));
+          throw error instanceof UncertainActionError ? error : new ToolError(messageOf(error));
         }
       },
     };
@@ -151,5 +159,5 @@ export function sessionTools(
         session.attach((page) => page.screenshot()).then(shownScreenshot),
       ),
     );
-  return defineToolkit({ name, tools });
+  return defineToolkit({ name, tools: inSequence(`browser ${name}`, tools) });
 }

@@ -1,17 +1,13 @@
-import type { BrowserSettings } from '../../shared/browser/options.js';
+import { z } from 'zod';
 import { sessionGone } from '../../shared/browser/results.js';
 import { digestOf } from '../../shared/hash.js';
-import { newId, now } from '../../shared/identity.js';
+import { Name, newId, now } from '../../shared/identity.js';
 import type { ToolContext } from '../../shared/tools/tool.js';
-import {
-  findSession,
-  insertSession,
-  retireSession,
-  type BrowserSessionRow,
-} from '../../store/browser/sessions.js';
+import { findSession, retireSession, type BrowserSessionRow } from '../../store/browser/sessions.js';
 import { attemptOf } from '../tools/attempt-of.js';
 import { withAttachment } from './attachment.js';
-import { isKept } from './chromium.js';
+import { isKept } from './keeper.js';
+import type { BrowserSettings } from './options.js';
 import { browserPage, type BrowserPage } from './page.js';
 import { dispose, provision, referenceOf } from './places.js';
 
@@ -21,6 +17,11 @@ export interface SessionOptions {
   /** `run` (default): it closes when the Run settles. `thread`: the same principal's later Runs find it, until it expires. */
   scope?: 'run' | 'thread';
 }
+
+export const SessionSettings = z.strictObject({
+  name: Name.default('browser'),
+  scope: z.enum(['run', 'thread']).default('run'),
+});
 
 /** A page that outlives Attempts, waits and workers. It is found by its owner, so nothing need be passed around. */
 export interface BrowserSession {
@@ -37,7 +38,7 @@ export function browserSession(
   settings: BrowserSettings,
   place: string,
   ctx: ToolContext,
-  { name = 'browser', scope = 'run' }: SessionOptions,
+  { name, scope }: Required<SessionOptions>,
 ): BrowserSession {
   const attempt = attemptOf(ctx);
   const { store } = attempt.runtime;
@@ -76,13 +77,11 @@ export function browserSession(
       const old = await find();
       if (old && !fault(old)) return;
       if (old) await end(old);
-      const [id, expiry] = [newId('browser'), Date.now() + settings.limits.maxDuration];
-      const reference = JSON.stringify(await provision(settings, id, expiry));
-      const row = {
-        ...{ tenant, id, slot, threadId, runId, place, networkDigest, reference },
-        ...{ actions: 0, holder: null, heldUntil: '', expiresAt: new Date(expiry).toISOString() },
-      };
-      if (!(await insertSession(store, row))) await dispose(store, row);
+      await provision(store, settings, {
+        ...{ tenant, id: newId('browser'), slot, threadId, runId, place, networkDigest },
+        ...{ actions: 0, holder: null, heldUntil: '' },
+        expiresAt: new Date(Date.now() + settings.limits.maxDuration).toISOString(),
+      });
     },
     async attach(work) {
       const row = await usable();

@@ -4,7 +4,7 @@ import { Name } from '../../shared/identity.js';
 import { clip } from '../../shared/text.js';
 import { defineTool, type AnyTool } from '../../shared/tools/tool.js';
 import type { Toolkit } from '../../shared/tools/toolkit.js';
-import { unpinned } from '../../shared/tools/unpinned.js';
+import { ToolList, unpinned } from '../../shared/tools/unpinned.js';
 import { toolResult } from '../../shared/trace/tool-result.js';
 import { attemptOf } from '../tools/attempt-of.js';
 import { rankTools } from './rank-tools.js';
@@ -21,7 +21,7 @@ export interface DiscoveryOptions<Tools extends AnyTool> {
 }
 
 const Options = z.strictObject({
-  tools: z.array(z.looseObject({ kind: z.enum(['tool', 'toolkit']) })),
+  tools: ToolList,
   name: Name.default('find_tools'),
   about: z.string().default(''),
   maxSelected: z.int().min(1).max(64).default(8),

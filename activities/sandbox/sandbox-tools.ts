@@ -1,8 +1,10 @@
 import { z } from 'zod';
+import { checked, configError } from '../../shared/config/checks.js';
+import { Name } from '../../shared/identity.js';
 import { Argument, WorkspacePath } from '../../shared/sandbox/options.js';
+import { inSequence } from '../../shared/tools/sequence.js';
 import { defineTool, ToolError, type Tool, type ToolContext } from '../../shared/tools/tool.js';
 import { defineToolkit, type Toolkit } from '../../shared/tools/toolkit.js';
-import { afterEarlierCalls, SKIPPED } from './in-order.js';
 import type { Sandbox } from './sandbox.js';
 
 const PAGE_BYTES = 32 * 1024;
@@ -16,6 +18,11 @@ export interface SandboxToolsOptions {
   approval?: readonly ('write' | 'run')[];
 }
 
+const Options = z.strictObject({
+  name: Name.default('sandbox'),
+  approval: z.array(z.enum(['write', 'run'])).default([]),
+});
+
 const path = WorkspacePath.describe('Relative to the workspace.');
 
 /** With `more`, a character that is cut at the end is left out. */
@@ -28,12 +35,11 @@ function textOf(bytes: Buffer, more = false): string {
 }
 
 /** Tools for what the Sandbox allows, in the Thread's workspace. A batch's calls run in the order asked. */
-export function sandboxTools(
-  sandbox: Sandbox,
-  { name = 'sandbox', approval = [] }: SandboxToolsOptions = {},
-): Toolkit<Tool> {
+export function sandboxTools(sandbox: Sandbox, options: SandboxToolsOptions = {}): Toolkit<Tool> {
+  if (typeof sandbox?.files !== 'function')
+    throw configError('sandboxTools', 'Expected a Sandbox, such as bubblewrapSandbox makes');
+  const { name, approval } = checked('sandboxTools', Options, options);
   const allows = new Set(sandbox.allow);
-  const stepMs = sandbox.timeoutMs + SLACK_MS;
 
   const tool = <Shape extends z.ZodRawShape>(
     verb: string,
@@ -50,9 +56,8 @@ export function sandboxTools(
             input: z.object(shape),
             execution: need === 'read' ? 'readonly' : verb === 'write' ? 'idempotent' : 'ordinary',
             approval: need !== 'read' && approval.includes(need),
-            timeout: 2 * stepMs,
-            run: async (input: z.output<z.ZodObject<Shape>>, ctx: ToolContext) =>
-              (await afterEarlierCalls(ctx, tools, stepMs)) ? run(input, ctx) : SKIPPED,
+            timeout: sandbox.timeoutMs + SLACK_MS,
+            run,
           }),
         ]
       : [];
@@ -124,6 +129,6 @@ export function sandboxTools(
     ({ command }, ctx) => sandbox.processes(ctx).run('/bin/sh', ['-c', '--', command]),
   );
 
-  const tools: Tool[] = [read, list, write, allows.has('read') ? edit : [], remove, run].flat();
-  return defineToolkit({ name, tools });
+  const tools = [read, list, write, allows.has('read') ? edit : [], remove, run].flat();
+  return defineToolkit({ name, tools: inSequence(`sandbox ${name}`, tools) });
 }

@@ -1,21 +1,12 @@
-import { mkdir, realpath, rm } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { z } from 'zod';
 import { PositiveMilliseconds, type Duration } from '../../shared/duration.js';
 import { parseInput } from '../../shared/errors.js';
-import { digestOf } from '../../shared/hash.js';
 import { Argument, type Capability, type SandboxSettings } from '../../shared/sandbox/options.js';
 import { ToolError } from '../../shared/tools/tool.js';
 import { sandboxFiles, type SandboxFiles } from './files.js';
 import type { Command, CommandResult } from './supervise.js';
-
-/** Whose workspace. A tool's context is one. */
-export interface SandboxScope {
-  tenant: string;
-  threadId: string;
-  /** Ends the scope's commands. */
-  signal?: AbortSignal;
-}
+import { discardWorkspace, openWorkspace, type SandboxScope } from './workspaces.js';
 
 export interface SandboxProcesses {
   /** Runs a program in the workspace, with no shell. None of its processes outlives it. */
@@ -38,7 +29,7 @@ export interface Sandbox {
 }
 
 /** How commands are run. */
-export interface Adapter {
+interface Adapter {
   /** Where commands see the workspace, if not at its own path. */
   mountPoint?: string;
   run(workspace: string, command: Command): Promise<CommandResult>;
@@ -55,15 +46,10 @@ export const environmentOf = ({ env }: SandboxSettings, home: string) => ({
 
 export function createSandbox({ directory, allow, limits }: SandboxSettings, adapter: Adapter): Sandbox {
   const base = resolve(directory);
-  // A digest, because a caller picks the Thread's id. The level above `files` stays private whatever a command does.
-  const homeOf = ({ tenant, threadId }: SandboxScope) =>
-    join(base, digestOf([tenant, threadId]).slice(0, 32));
 
   async function enter(scope: SandboxScope, need: Capability) {
     if (!allow.includes(need)) throw new ToolError(`This sandbox does not allow "${need}"`);
-    const folder = join(homeOf(scope), 'files');
-    await mkdir(folder, { recursive: true, mode: 0o700 });
-    const path = await realpath(folder);
+    const path = await openWorkspace(base, scope);
     return { path, seenAs: adapter.mountPoint ?? path };
   }
 
@@ -85,6 +71,6 @@ export function createSandbox({ directory, allow, limits }: SandboxSettings, ada
         });
       },
     }),
-    discard: (scope) => rm(homeOf(scope), { recursive: true, force: true }),
+    discard: (scope) => discardWorkspace(base, scope),
   });
 }

@@ -1,12 +1,13 @@
 import { digestOf } from '../../shared/hash.js';
-import { describeLimit, passedByBatch } from '../../shared/policy/budget.js';
 import { EXPECTS_APPROVAL } from '../../shared/requests/request.js';
 import { hasStarted, openRequests, type CallState } from '../../shared/runs/call-state.js';
 import type { RunState } from '../../shared/runs/run-state.js';
+import { earlierInSequence } from '../../shared/tools/sequence.js';
 import { describeCall, openRequest, type NewRequest } from '../../store/requests/open-request.js';
 import { syncHold } from '../../store/submissions/hold.js';
 import { runIn } from '../../store/submissions/settle.js';
 import { appendResult, siteOf } from '../../store/tools/call-results.js';
+import { refuseInvocation } from '../broker/refuse-invocation.js';
 import type { Attempt } from '../runs/attempt.js';
 import {
   approvalOf,
@@ -57,15 +58,11 @@ async function decide(attempt: Attempt, run: RunState, call: CallState): Promise
     return {
       error: `The call was not run: ${call.name} ends the Run, so it must be the only call in its reply.`,
     };
-  // A programmatic call must fit what the calls before it have left.
-  const dimension =
-    call.caller &&
-    passedByBatch({ ...run, calls: run.calls.slice(0, run.calls.indexOf(call) + 1) }, attempt.agent.policy);
-  if (dimension)
-    return {
-      error: `Not run: the Run has reached its limit of ${describeLimit(dimension, attempt.agent.policy)}.`,
-      refused: 'budget',
-    };
+  const refusal = call.caller && refuseInvocation(attempt, run, call);
+  if (refusal) return refusal;
+  const earlier = earlierInSequence(run.calls, call, await attempt.tools());
+  if (earlier.some((each) => (each.result ? each.result.error !== null : openRequests(each).length > 0)))
+    return denied('The call was not run: an earlier call of this batch did not succeed.');
   const prepared = await prepareCall(attempt, call);
   return 'error' in prepared ? prepared : consultHooks(prepared);
 }

@@ -5,6 +5,7 @@ import { openRequests, type CallState } from '../../shared/runs/call-state.js';
 import type { TurnVerdict, Work } from '../../shared/runs/protocol.js';
 import type { RunState } from '../../shared/runs/run-state.js';
 import { toolOutputs } from '../../shared/runs/tool-outputs.js';
+import { earlierInSequence } from '../../shared/tools/sequence.js';
 import { expireRequest } from '../../store/requests/close-request.js';
 import { getRequest } from '../../store/requests/request-rows.js';
 import { childStatuses, type ChildStatuses } from '../../store/subagents/children.js';
@@ -47,6 +48,7 @@ async function readyWork(attempt: Attempt, pending: CallState[], children: Child
   const isReady = (call: CallState) => {
     if (children.has(call.id)) return children.get(call.id) === 'settled';
     if (openRequests(call).length > 0) return false;
+    if (earlierInSequence(pending, call, tools).length > 0) return false;
     return tools.get(call.name)?.delegation?.kind !== 'attached' || places-- > 0;
   };
   return pending.filter(isReady).map((call) => handlerWork(attempt, call, tools.get(call.name)));

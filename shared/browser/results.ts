@@ -34,8 +34,8 @@ export function fitItems<Item>(items: Item[], maxBytes: number): Item[] {
 }
 
 /** Input reached the page, and what came of it is not known. Any other failure of an action is definite. */
-export class UncertainAction extends Error {
-  override readonly name = 'UncertainAction';
+export class UncertainActionError extends Error {
+  override readonly name = 'UncertainActionError';
 }
 
 export const sessionGone = (why: string): ToolError =>

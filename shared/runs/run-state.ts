@@ -79,7 +79,7 @@ const timeSpent = (call: CallState) =>
   [call, ...Object.values(call.steps)].reduce((sum, { result }) => sum + (result?.durationMs ?? 0), 0);
 
 /** A batch's outputs commit together, so the first closes it. Its calls overlap: the longest is charged. */
-function closeBatch(run: RunState): RunState {
+export function closeBatch(run: RunState): RunState {
   let { failuresInARow, usage, childUsage } = run;
   for (const { result, caller } of run.calls) {
     if (!caller && !result?.refused) failuresInARow = result?.error === null ? 0 : failuresInARow + 1;

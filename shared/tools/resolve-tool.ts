@@ -48,6 +48,8 @@ const ToolShape = z
     delegation: Delegation.optional(),
     /** A tool that is not pinned is exposed only while it is selected. */
     pinned: z.boolean().default(true),
+    /** A batch's calls of the tools that share this name run one at a time, in the order asked. */
+    sequence: z.string().optional(),
     run: aFunction<(input: unknown, ctx: ToolContext | DurableToolContext) => unknown>(),
   })
   .superRefine((tool, ctx) => {

@@ -1,22 +1,35 @@
+import { z } from 'zod';
+import { checked } from '../config/checks.js';
 import type { AnyTool } from './tool.js';
 import type { Toolkit } from './toolkit.js';
 
+export const ToolList = z.array(
+  z.looseObject({ kind: z.enum(['tool', 'toolkit']) }),
+  'Expected a list of tools and toolkits',
+);
+
 // Cached, as a definition is checked once for each object.
 const copies = new WeakMap<AnyTool, AnyTool>();
+
+const isPinned = (tool: AnyTool) => (tool as { pinned?: boolean }).pinned !== false;
 
 function unpin(tool: AnyTool): AnyTool {
   if (!copies.has(tool)) copies.set(tool, Object.freeze({ ...tool, pinned: false }));
   return copies.get(tool)!;
 }
 
-/** One toolkit of `entries`, none of them pinned, and of whatever `beside` makes for them. */
+/**
+ * One toolkit of `entries`, none of them pinned, and of whatever `beside` makes for those that it unpins. So a
+ * catalogue does not take in tools that are code-only.
+ */
 export function unpinned<Tools extends AnyTool>(
   name: string,
   entries: readonly (Tools | Toolkit<Tools>)[],
   beside: (tools: AnyTool[]) => AnyTool[] = () => [],
 ): Toolkit<Tools> {
   const lists = entries.map((entry) => (entry.kind === 'toolkit' ? entry.tools : [entry]));
-  const join = (all: (readonly Tools[])[]) => [...beside(all.flat()), ...all.flat().map(unpin)] as Tools[];
+  const join = (all: (readonly Tools[])[]) =>
+    [...beside(all.flat().filter(isPinned)), ...all.flat().map(unpin)] as Tools[];
   const tools: Toolkit<Tools>['tools'] = lists.every((list) => typeof list !== 'function')
     ? join(lists)
     : async (ctx) =>
@@ -25,5 +38,9 @@ export function unpinned<Tools extends AnyTool>(
 }
 
 /** Tools that only other tools can call. The model neither sees nor discovers them. */
-export const codeOnly = <Tools extends AnyTool>(tools: readonly (Tools | Toolkit<Tools>)[]): Toolkit<Tools> =>
-  unpinned('code-only', tools);
+export const codeOnly = <Tools extends AnyTool>(
+  tools: readonly (Tools | Toolkit<Tools>)[],
+): Toolkit<Tools> => {
+  checked('codeOnly', ToolList, tools);
+  return unpinned('code-only', tools);
+};

@@ -1,6 +1,7 @@
 import { now } from '../../shared/identity.js';
 import type { Database, JsonText } from '../database/tables.js';
-import type { Store } from '../store.js';
+import type { Store, Transaction } from '../store.js';
+import type { ThreadRef } from '../threads/thread-log.js';
 
 export interface BrowserSessionRow {
   tenant: string;
@@ -107,10 +108,23 @@ export const retireSession = (store: Store, session: SessionRef) =>
     update(db, session).set({ slot: session.id, holder: null, expiresAt: now() }).execute(),
   );
 
+/** As a Thread is erased, so that a later one with its id finds no session. */
+export async function retireSessionsOf({ db }: Transaction, { tenant, threadId }: ThreadRef): Promise<void> {
+  await db
+    .updateTable('browserSessions')
+    .set((eb) => ({ slot: eb.ref('id'), holder: null, expiresAt: now() }))
+    .where('tenant', '=', tenant)
+    .where('threadId', '=', threadId)
+    .execute();
+}
+
 export const deleteSession = (store: Store, { tenant, id }: SessionRef) =>
   store.write('browser_close', ({ db }) =>
     db.deleteFrom('browserSessions').where('tenant', '=', tenant).where('id', '=', id).execute(),
   );
+
+export const allSessions = (db: Database): Promise<BrowserSessionRow[]> =>
+  db.selectFrom('browserSessions').selectAll().execute();
 
 /** Sessions that have expired, whose Run has settled, or whose Thread has been erased. */
 export const endedSessions = (db: Database): Promise<BrowserSessionRow[]> =>

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { endChromium } from '../../activities/browser/chromium.js';
+import { endChromium } from '../../activities/browser/keeper.js';
 import { startCluster } from '../support/crash.js';
 import { eventually } from '../support/stack.js';
+import { commandLines } from '../toolkits/processes.js';
 import { startSite } from './site.js';
 
 const button = (name) => ['browser_click', { target: { role: 'button', name } }];
@@ -29,6 +30,10 @@ afterAll(async () => {
 
 const submit = (...turns) => cluster.client.submit('shopper', JSON.stringify(turns));
 const afterItsDeath = () => cluster.worker.process.exited.then(() => cluster.worker.start());
+const noChromiumLeft = () =>
+  eventually(
+    async () => !(await commandLines()).some((line) => line.includes(`MAP * 127.0.0.1:${site.port},`)),
+  );
 async function sessions() {
   const rows = await cluster.backend.store.db.selectFrom('browserSessions').selectAll().execute();
   return rows
@@ -64,4 +69,12 @@ test('killed during an idempotent capture: the page is captured again', async ()
   await afterItsDeath();
   expect((await cluster.settled(receipt)).output).toContain('All is well.');
   expect(site.count('/news')).toBe(2);
+  await noChromiumLeft();
+});
+
+test('killed before its session is recorded: the Chromium ends too', async () => {
+  const crashed = cluster.crashAt({ commit: 'browser_open', phase: 'before', restart: false });
+  await submit([open]);
+  await crashed;
+  await noChromiumLeft();
 });

@@ -51,7 +51,8 @@ beforeAll(async () => {
       peer.setLocalDescription();
     </script>`,
   });
-  remote = await startRemote(site.launch);
+  // Left to itself, Chromium would block the pop-up before the boundary saw it.
+  remote = await startRemote({ args: [...site.launch.args, '--disable-popup-blocking'] });
 });
 afterAll(() => Promise.all([site.stop(), remote.stop()]));
 

@@ -20,6 +20,8 @@ const PAGES = {
   '/form': `<form action=/sent><label>Name <input name=name></label><select name=size aria-label=Size><option>S<option>L</select></form>
     <button onclick="out.textContent = confirm('Sure?')">Delete</button><button disabled>Off</button><a href=/never>Slow</a>
     <a href=/late target=_blank>New</a><p id=out></p><div style="height: 3000px"></div><script>onscroll = () => (out.textContent = scrollY)</script>`,
+  '/login': `<table><tr><td><input id=a type=password></table><input id=b type=password placeholder=Again><input value=Ada>`,
+  '/moved': '<script>onload = () => (location = "https://other.test/")</script>',
   '/sent': (url) => `Sent ${url.search}`,
   '/never': () => {},
   '/hang': '<script>setTimeout(() => { for (;;); })</script>',
@@ -137,8 +139,23 @@ test('input that was not sent fails for certain; input whose outcome is not seen
     await eventually(async () =>
       [...notes, ...(await page.outline()).notes].includes(`Closed a pop-up: ${at('/late')}`),
     );
-    expect(await failure(page.click({ role: 'link', name: 'Slow' }))).toMatch(/^UncertainAction/);
+    expect(await failure(page.click({ role: 'link', name: 'Slow' }))).toMatch(/^UncertainActionError/);
   }));
+
+test('an outline does not show what a password field holds', () =>
+  browser().pass(async (page) => {
+    await page.navigate(at('/login'));
+    await page.fill({ selector: '#a' }, `it's:  "hunter"`);
+    await page.fill({ selector: '#b' }, 'hunter2');
+    const { outline } = await page.outline();
+    expect(outline).toContain('Ada');
+    expect(outline).not.toContain('hunter');
+  }));
+
+test("Chromium's error page is not captured as the page", () =>
+  expect(browser().capture({ url: at('/moved'), output: 'markdown' })).rejects.toThrow(
+    'did not load. Refused https://other.test',
+  ));
 
 async function crawled(limits, path = '/site') {
   const crawl = browser({ network: { mode: 'Unrestricted' }, cdpUrl: undefined, launch: site.launch }).crawl({
@@ -156,7 +173,14 @@ async function crawled(limits, path = '/site') {
 
 test('a crawl reads each page of its host once, within its limits', async () => {
   expect(await crawled({})).toMatchObject({
-    paths: ['/site', '/one', '/two', 'The server answered 404', '/deep', 'It redirects to another host'],
+    paths: [
+      '/site',
+      '/one',
+      '/two',
+      'The server answered 404',
+      '/deep',
+      'It redirects to another host, https://cdn.test',
+    ],
     stoppedBy: 'maxDepth',
   });
   expect(await crawled({ maxPages: 2 })).toMatchObject({ paths: ['/site', '/one'], stoppedBy: 'maxPages' });

@@ -1,9 +1,9 @@
 import { Cdp } from '../../activities/browser/cdp.js';
-import { endChromium, keepChromium } from '../../activities/browser/chromium.js';
+import { endChromium, keepChromium } from '../../activities/browser/keeper.js';
 
 /** A running Chromium, as a browser service would offer it. */
 export async function startRemote(launch) {
-  const { cdpUrl, profile } = await keepChromium({ launch } as any, Date.now() + 600_000);
+  const { cdpUrl, profile } = (await keepChromium({ launch } as any, Date.now() + 600_000)).launched;
   return {
     cdpUrl,
     async contexts() {

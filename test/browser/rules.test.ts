@@ -1,7 +1,12 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { setImmediate } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { defineBrowser } from 'perdure/browser';
+import { captureTools, defineBrowser, sessionTools } from 'perdure/browser';
+import { WebSocketServer } from 'ws';
 import { isPublicAddress } from '../../activities/browser/public-address.js';
+import { startPublicProxy } from '../../activities/browser/public-proxy.js';
 import { optionalPeer } from '../../shared/optional-peer.js';
 import { NetworkPolicy, pageUrl } from '../../shared/browser/network.js';
 import { pageElements } from '../../shared/browser/passages.js';
@@ -60,9 +65,41 @@ test('PublicWeb over CDP is refused as unsupported', () => {
   );
 });
 
+test('a mistaken option is refused, and never read as no approval', () => {
+  const browser = defineBrowser({ network: { mode: 'Unrestricted' } });
+  for (const approval of [['clik'], true])
+    expect(() => sessionTools(browser, { approval } as any)).toThrow(/approval.*"click"/);
+  expect(() => sessionTools(browser, { approvals: ['click'] } as any)).toThrow('approvals');
+  expect(() => browser.session({} as any, { scope: 'Run' } as any)).toThrow('scope');
+  expect(() => captureTools(browser, { execution: 'readonly' } as any)).toThrow('execution');
+  expect(() => captureTools({} as any)).toThrow('made by defineBrowser');
+});
+
+test('the proxy waits for a greeting that comes in pieces, without holding up its worker', async () => {
+  const proxy = await startPublicProxy({} as any);
+  const socket = connect(proxy.port, '127.0.0.1').on('error', () => {});
+  await new Promise((sent) => socket.write(Buffer.from([5, 2, 0]), sent));
+  for (let turns = 0; turns < 10; turns++) await setImmediate();
+  socket.write(Buffer.from([2]));
+  expect([...(await once(socket, 'data').finally(proxy.close))[0]]).toEqual([5, 0]);
+});
+
+test('a `cdpUrl` that is not a browser fails the call, and not the worker', async () => {
+  const server = new WebSocketServer({ port: 0, host: '127.0.0.1' });
+  await once(
+    server.on('connection', (socket) => socket.send('Welcome')),
+    'listening',
+  );
+  const cdpUrl = `ws://127.0.0.1:${(server.address() as any).port}`;
+  const passing = defineBrowser({ network: { mode: 'Unrestricted' }, cdpUrl }).pass(async () => {});
+  await expect(passing.finally(() => server.close())).rejects.toThrow('The browser failed');
+});
+
 test('a missing Chromium or peer is a message that says what to install', async () => {
-  const browser = defineBrowser({ network: { mode: 'Unrestricted' }, launch: { path: './absent' } });
-  await expect(browser.pass(async () => {})).rejects.toThrow('apt-get install chromium');
+  for (const path of ['./absent', './test']) {
+    const browser = defineBrowser({ network: { mode: 'Unrestricted' }, launch: { path } });
+    await expect(browser.pass(async () => {})).rejects.toThrow('apt-get install chromium');
+  }
   const name = 'absent-peer';
   await expect(optionalPeer(name, 'perdure/x', () => import(name))).rejects.toThrow(
     'npm install absent-peer',

@@ -6,12 +6,12 @@ import { defineBrowser } from 'perdure/browser';
 import { scriptedModel } from 'perdure/testing';
 import { chromium } from 'playwright-core';
 import { z } from 'zod';
-import { keepChromium } from '../../activities/browser/chromium.js';
+import { keepChromium } from '../../activities/browser/keeper.js';
 import { eventually, gate, startStack } from '../support/stack.js';
 import { startRemote } from './remote.js';
 import { SHOP, startSite } from './site.js';
 
-let site, remote, stack, job;
+let site, remote, config, stack, job;
 const told = gate();
 beforeAll(async () => {
   site = await startSite({
@@ -29,10 +29,8 @@ beforeAll(async () => {
     run: (_input, ctx) => job(ctx),
   });
   const model = scriptedModel(({ turn }) => (turn === 0 ? { toolCalls: [{ name: 'job' }] } : 'Done.'));
-  stack = await startStack(
-    { model, agents: [defineAgent({ id: 'host', instructions: 'Work.', tools: [tool] })] },
-    { runtime: 'ephemeral' },
-  );
+  config = { model, agents: [defineAgent({ id: 'host', instructions: 'Work.', tools: [tool] })] };
+  stack = await startStack(config, { runtime: 'ephemeral' });
 });
 afterAll(() => stack.stop().finally(() => Promise.all([site.stop(), remote.stop()])));
 
@@ -120,6 +118,13 @@ test("a Thread's session serves its later Runs, under the same policy and one ac
   }, 'kept');
 });
 
+test("a Thread that takes an erased one's id does not get its session", async () => {
+  const of = (ctx) => browser().session(ctx, { scope: 'thread' });
+  await inRun((ctx) => of(ctx).open(), 'erased');
+  expect((await fetch(`${stack.url}/v1/threads/erased`, { method: 'DELETE' })).ok).toBe(true);
+  await expect(inRun((ctx) => outline(of(ctx)), 'erased')).rejects.toThrow('No Browser Session is open');
+});
+
 test('an expired session is closed, and is not made again by attaching', () =>
   inRun(async (ctx) => {
     const session = browser({ limits: { maxDuration: '1s' } }).session(ctx);
@@ -129,8 +134,42 @@ test('an expired session is closed, and is not made again by attaching', () =>
     await eventually(async () => (await remote.contexts()) === 0);
   }));
 
+test('a session whose Chromium no longer answers is ended, so that another can be opened', () =>
+  inRun(async (ctx) => {
+    const session = browser({ cdpUrl: undefined, launch: site.launch }).session(ctx);
+    await session.open();
+    const { db } = stack.backend.store;
+    const row = await db
+      .selectFrom('browserSessions')
+      .selectAll()
+      .where('runId', '=', ctx.submissionId)
+      .executeTakeFirst();
+    const reference = row.reference.replace('/devtools/browser/', '/devtools/browser/gone-');
+    await db.updateTable('browserSessions').set({ reference }).where('id', '=', row.id).execute();
+    await expect(outline(session)).rejects.toThrow('Open a URL to start again');
+    expect(existsSync(JSON.parse(reference).launched.profile)).toBe(false);
+    expect((await start(session)).status).toBe(200);
+    await session.close();
+  }));
+
+test.each([
+  ['temporal', 'run'],
+  ['ephemeral', 'thread'],
+])(
+  'stopping the %s runtime closes a %s session that nothing would come back for',
+  async (runtime, scope: any) => {
+    await eventually(async () => (await remote.contexts()) === 0);
+    const own = await startStack(config, { runtime });
+    job = (ctx) => browser().session(ctx, { scope }).open().then(remote.contexts).then(String);
+    await own.client.run('host', 'go').finally(own.stop);
+    expect(config.model.requests.at(-1).results[0].output).toBe('1');
+    expect(await remote.contexts()).toBe(0);
+  },
+);
+
 test('a launched Chromium ends at its expiry with no worker to end it', async () => {
-  const { profile } = await keepChromium({ launch: site.launch } as any, Date.now() + 6000);
-  expect(existsSync(profile)).toBe(true);
-  await eventually(() => !existsSync(profile));
+  const { launched, untether } = await keepChromium({ launch: site.launch } as any, Date.now() + 15_000);
+  untether();
+  expect(existsSync(launched.profile)).toBe(true);
+  await eventually(() => !existsSync(launched.profile));
 });

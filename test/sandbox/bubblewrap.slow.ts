@@ -7,6 +7,7 @@ import { afterAll, expect, test } from '@jest/globals';
 import { bubblewrapSandbox } from 'perdure/sandbox';
 import { startCluster } from '../support/crash.js';
 import { eventually } from '../support/stack.js';
+import { commandLines } from '../toolkits/processes.js';
 
 const folder = fs.mkdtempSync(join(tmpdir(), 'perdure-sandbox-'));
 afterAll(() => fs.rmSync(folder, { recursive: true }));
@@ -22,11 +23,7 @@ let sleepers = 0;
 /** A command that leaves its session, and the means to see from the host whether it runs. */
 function sleeper() {
   const seconds = `600.${process.pid}${sleepers++}`;
-  const commandOf = (pid) => fs.promises.readFile(`/proc/${pid}/cmdline`, 'utf8').catch(() => '');
-  const isAlive = async () =>
-    (await Promise.all(fs.readdirSync('/proc').filter(Number).map(commandOf))).includes(
-      `sleep\0${seconds}\0`,
-    );
+  const isAlive = async () => (await commandLines()).includes(`sleep\0${seconds}\0`);
   return {
     start: `setsid sleep ${seconds} &`,
     started: () => eventually(isAlive),
@@ -116,14 +113,16 @@ test('killed or aborted under a command, a Run leaves no process and repeats not
     const killed = sleeper();
     const receipt = await cluster.client.submit(
       'coder',
-      `echo first >> log\necho second >> log; ${killed.start} sleep 600\ncat log`,
+      `echo first >> log\necho second >> log; ${killed.start} sleep 600\techo third >> log\ncat log`,
     );
     await killed.started();
     await cluster.worker.kill();
     await killed.ended();
     await cluster.worker.start();
-    const [request] = await cluster.untilRequests(receipt);
-    expect(request.kind).toBe('unknown_outcome');
+    await cluster.untilStatus(receipt, 'parked');
+    const [request, ...others] = await cluster.untilRequests(receipt);
+    // The command behind it in the batch had not begun, so nothing about it is unknown.
+    expect([request.kind, others]).toEqual(['unknown_outcome', []]);
     await cluster.client.respond(request.id, { resolution: 'completed', result: 'It ran.' });
     expect((await cluster.settled(receipt)).output).toMatch(/"first\\+nsecond\\+n\\*"/);
 

@@ -5,11 +5,11 @@ import { scriptedModel } from '../../exports/testing.js';
 
 const sandbox = bubblewrapSandbox({ directory: join(process.env.PERDURE_TEST_FOLDER, 'workspaces') });
 
-/** Runs the commands of its input, one a Turn, and answers with the last result. */
+/** Each line of its input is a batch of commands, parted by tabs. It answers with the last result. */
 const model = scriptedModel(({ input, turn, results }) => {
-  const command = input.split('\n')[turn];
-  return command
-    ? { toolCalls: [{ name: 'sandbox_run', input: { command } }] }
+  const line = input.split('\n')[turn];
+  return line
+    ? { toolCalls: line.split('\t').map((command) => ({ name: 'sandbox_run', input: { command } })) }
     : JSON.stringify(results[0].output);
 });
 

@@ -6,6 +6,8 @@ import { afterAll, expect, test } from '@jest/globals';
 import { defineAgent } from 'perdure';
 import { bubblewrapSandbox, sandboxTools, unisolatedSandbox } from 'perdure/sandbox';
 import { scriptedModel } from 'perdure/testing';
+import { LOCAL_CALLER } from '../../shared/identity.js';
+import { callThenEcho, scripted } from '../subagents/support.js';
 import { eventually, startStack } from '../support/stack.js';
 
 const folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'perdure-sandbox-')));
@@ -111,6 +113,12 @@ test('a capability that is not allowed is neither offered nor usable', async () 
   expect(() => unisolatedSandbox({ directory, allow: ['read', 'write', 'run'] })).toThrow('list all four');
 });
 
+test('a mistaken option is refused, and never read as no approval', () => {
+  for (const options of [{ approval: ['exec'] }, { approval: true }, { approvals: ['run'] }])
+    expect(() => sandboxTools(sandbox, options as any)).toThrow(/sandboxTools: .*approval/);
+  expect(() => sandboxTools({ directory } as any)).toThrow('Expected a Sandbox');
+});
+
 test('without bubblewrap, or where it cannot isolate, the command is refused with what to install', async () => {
   const failing = join(folder, 'bwrap');
   fs.writeFileSync(failing, '#!/bin/sh\necho "bwrap: No permissions to create new namespace" >&2; exit 1', {
@@ -150,5 +158,22 @@ test("a batch's calls run in the order asked, and stop at one that fails", async
   expect([outputs[4].nextOffset, outputs[5].nextOffset]).toEqual([32_767, null]);
   expect(outputs[4].text + outputs[5].text).toBe(long);
   expect(outputs[6]).toContain('more than once');
-  expect(outputs[7]).toContain('Not run');
+  expect(outputs[7]).toContain('an earlier call of this batch did not succeed');
+});
+
+test('a Run finds the files put there for it, and never those of an erased Thread that had its id', async () => {
+  const lister = scripted('lister', callThenEcho(['sandbox_list']), { tools: [sandboxTools(sandbox)] });
+  const stack = await startStack({ agents: [lister] }, { runtime: 'ephemeral' });
+  const listed = async () => (await stack.client.run('lister', 'go', { threadId: 'again' })).output;
+  try {
+    const files = sandbox.files({ tenant: LOCAL_CALLER.tenant, threadId: 'again' });
+    await files.write('first.txt', '1');
+    expect(await listed()).toContain('first.txt');
+    expect(await listed()).toContain('first.txt');
+    expect(`${await files.read('first.txt')}`).toBe('1');
+    expect((await fetch(`${stack.url}/v1/threads/again`, { method: 'DELETE' })).ok).toBe(true);
+    expect(await listed()).not.toContain('first.txt');
+  } finally {
+    await stack.stop();
+  }
 });

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { defineSubagent, defineTool } from 'perdure';
 import { codeOnly, invoke } from 'perdure/broker';
@@ -65,7 +66,21 @@ describe.each(['temporal', 'ephemeral'])('on the %s runtime', (runtime) => {
     execution: 'durable',
     run: (_, ctx) => paying(1, 100)(ctx),
   });
+  const plain = { description: '', input: z.object({}) };
+  const slow = defineTool({ ...plain, name: 'slow', run: () => sleep(2100, 'done') });
+  const fatal = defineTool({
+    ...plain,
+    name: 'fatal',
+    onError: 'fail',
+    run: () => Promise.reject(new Error('Broke')),
+  });
+  const payingAfter = (tool) => (ctx) =>
+    invoke(ctx, 'first', tool, {})
+      .catch(() => {})
+      .then(() => paying(1)(ctx));
   const all = {
+    late: caller(payingAfter(slow), { tools: [slow], policy: { maxDuration: '2s' } }),
+    failed: caller(payingAfter(fatal), { tools: [fatal] }),
     mixed: caller(async (ctx) => {
       const [first, second, step] = await Promise.all([
         invoke(ctx, 'a', pay, { amount: 1 }),
@@ -154,6 +169,15 @@ describe.each(['temporal', 'ephemeral'])('on the %s runtime', (runtime) => {
       expect.stringContaining('maxToolCalls'),
     ]);
     expect((await stack.settled(receipt)).usage.toolCalls).toBe(3);
+  });
+
+  test.each([
+    ['is out of time', 'late', 'maxDuration'],
+    ['has been failed by a tool', 'failed', 'Broke'],
+  ])('no inner call starts once the Run %s', async (_, name, why) => {
+    const receipt = await submit(name);
+    expect((await stack.settled(receipt)).failure.message).toContain(why);
+    expect(paid(receipt.threadId)).toEqual([]);
   });
 
   test("an inner call's Unknown Outcome parks the Run, and its resolution is what the caller gets", async () => {

@@ -17,6 +17,7 @@ const catalogue = [
   tool('refundOrder', 'Pays the money back.', { approval: true }),
   tool('weather', 'Tells the forecast.'),
   tool('secret_payroll', 'Pays the salaries.'),
+  codeOnly([tool('internal_ledger', 'Posts the salaries.')]),
   defineToolkit({ name: 'late', tools: async () => [tool('translate', 'Puts text into French.')] }),
 ];
 
@@ -33,7 +34,7 @@ const tools = [
   discoveryToolkit({ tools: catalogue, maxSelected: 2 }),
   codeOnly([tool('internal_forecast', 'Tells the forecast to code.')]),
 ];
-const finder = scripted('finder', follow, { tools });
+const finder = scripted('finder', follow, { tools, policy: { maxConsecutiveFailures: 10 } });
 const grants = ['find_tools', 'weather'];
 const parent = scripted('parent', ({ turn, input }) => (turn ? 'Done.' : calls(['ask', { input }])), {
   tools: [defineSubagent({ name: 'ask', description: 'Ask.', agent: finder, grants })],
@@ -89,11 +90,15 @@ test("a selection is the Run's own: the next Run on the Thread starts with the p
 });
 
 test('a hidden tool can be neither found nor called', async () => {
-  const turns = await play([[find('secret_payroll salaries')], [['secret_payroll'], ['internal_forecast']]]);
+  const turns = await play([
+    [find('secret_payroll salaries')],
+    [['secret_payroll'], ['internal_forecast'], ['internal_ledger']],
+  ]);
   expect(JSON.stringify(turns[1])).not.toMatch(/payroll|salaries/);
   expect(turns[2].results).toEqual([
     expect.stringContaining('There is no tool "secret_payroll"'),
     expect.stringContaining('There is no tool "internal_forecast"'),
+    expect.stringContaining('There is no tool "internal_ledger"'),
   ]);
   expect(ran).not.toContain('secret_payroll');
 });
@@ -116,6 +121,11 @@ test('a selection survives a change of worker, and a tool hidden during its appr
   await stack.settled(receipt);
   expect(ran.filter((name) => name === 'refundOrder')).toHaveLength(1);
   expect(seen.get(input)![3]).toEqual({ tools: PINNED, results: [expect.stringContaining('was removed')] });
+});
+
+test('a tool given where a list belongs is refused', () => {
+  expect(() => codeOnly(filler[0] as any)).toThrow('codeOnly: Expected a list');
+  expect(() => discoveryToolkit({ tools: filler[0] as any })).toThrow('tools: Expected a list');
 });
 
 test.each([

@@ -1,8 +1,19 @@
-import { closeEndedSessions } from '../../activities/browser/places.js';
+import { closeSessions } from '../../activities/browser/places.js';
+import { retireSessionsOf } from '../../store/browser/sessions.js';
 import type { Feature } from './feature.js';
 
 export const browser: Feature = {
-  chores: ({ store }) => [
-    { name: 'Closing Browser Sessions', everyMs: 2000, run: () => closeEndedSessions(store) },
+  open({ store }) {
+    store.eraseHooks.push(retireSessionsOf);
+    return {};
+  },
+  chores: ({ store, temporal }) => [
+    {
+      name: 'Closing Browser Sessions',
+      everyMs: 2000,
+      run: () => closeSessions(store, 'ended'),
+      // No other worker may follow, and none ever follows the ephemeral runtime.
+      atStop: () => closeSessions(store, temporal ? 'ended' : 'all'),
+    },
   ],
 };

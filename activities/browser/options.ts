@@ -1,14 +1,16 @@
+import type { Duplex } from 'node:stream';
 import type { LanguageModel } from 'ai';
 import { z } from 'zod';
-import { aModel } from '../agents/resolve-agent.js';
-import { aFunction } from '../config/checks.js';
-import { PositiveMilliseconds, type Duration } from '../duration.js';
-import { NetworkPolicy, type Network } from './network.js';
+import { aModel } from '../../shared/agents/resolve-agent.js';
+import { NetworkPolicy, type Network } from '../../shared/browser/network.js';
+import { aFunction } from '../../shared/config/checks.js';
+import { PositiveMilliseconds, type Duration } from '../../shared/duration.js';
+import { ToolError } from '../../shared/tools/tool.js';
 
 export const Output = z.enum(['markdown', 'links', 'scrape', 'screenshot']);
 export type Output = z.infer<typeof Output>;
 
-export interface BrowserOptions<Socket = unknown> {
+export interface BrowserOptions {
   network: Network;
   /** A running Chromium's DevTools endpoint, `http(s):` or `ws(s):`. It is never stored. Default: launch one. */
   cdpUrl?: string;
@@ -31,7 +33,7 @@ export interface BrowserOptions<Socket = unknown> {
   /** How `PublicWeb` finds a host's addresses. Default: the system's resolver. */
   resolve?: (host: string) => Promise<string[]>;
   /** How `PublicWeb` connects to an address that it has checked. Default: TCP. */
-  dial?: (address: string, port: number) => Promise<Socket>;
+  dial?: (address: string, port: number) => Promise<Duplex>;
 }
 
 const within = (max: number, text: string) =>
@@ -66,6 +68,10 @@ export const BrowserSettings = z
       'PublicWeb is unsupported over `cdpUrl`: that browser makes its own connections. Use ExactHosts, or `launch`',
   });
 export type BrowserSettings = z.output<typeof BrowserSettings>;
+
+export function requireOutput({ outputs }: BrowserSettings, output: Output): void {
+  if (!outputs.includes(output)) throw new ToolError(`This browser does not allow the output "${output}"`);
+}
 
 export interface CrawlOptions {
   /** Pages tried, failed ones included. Default 20. */
