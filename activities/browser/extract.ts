@@ -7,7 +7,7 @@ import type { ModelRequest } from '../../shared/models/model-call.js';
 import { ToolError, type ToolContext } from '../../shared/tools/tool.js';
 import { callModel } from '../models/call-model.js';
 import { attemptOf } from '../tools/attempt-of.js';
-import { meter } from '../tools/meter.js';
+import { meter, requirePrice } from '../tools/meter.js';
 
 /** Of a page's Markdown, what the extraction model reads. */
 export const MAX_EXTRACTED_BYTES = 200_000;
@@ -27,11 +27,7 @@ export function authorizedModel(model: LanguageModel | undefined, ctx: ToolConte
     throw new ToolError(
       'Extraction is a billed model call. To allow it, give the browser an `extractionModel`',
     );
-  const { agent, runtime } = attemptOf(ctx);
-  if (agent.policy.costBudgetMicrousd && !runtime.registry.prices.has(modelIdOf(model)))
-    throw new ToolError(
-      `The Run has a cost budget, but the config's \`prices\` has no entry for "${modelIdOf(model)}"`,
-    );
+  requirePrice(ctx, modelIdOf(model));
   return model;
 }
 
