@@ -172,3 +172,15 @@ test('a fork is refused off a Turn boundary, or onto a Thread that exists', asyn
   await expect(client.fork('t', { threadId: 't' })).rejects.toMatchObject({ code: 'conflict' });
   await expect(client.fork('none')).rejects.toMatchObject({ code: 'not_found' });
 });
+
+test('a fork whose source is erased just before it commits is refused, and leaves no Thread', async () => {
+  const { run, client, backend } = await serve({}, inOrder('Done.'));
+  await run();
+  const write = backend.store.write.bind(backend.store);
+  backend.store.write = async (commit, work) => {
+    if (commit === 'fork') await client.eraseThread('t');
+    return write(commit, work);
+  };
+  await expect(client.fork('t', { threadId: 'copy' })).rejects.toMatchObject({ code: 'not_found' });
+  expect(await backend.store.db.selectFrom('threads').select('id').execute()).toEqual([]);
+});
