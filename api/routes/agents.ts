@@ -3,13 +3,13 @@ import type { ResolvedAgent } from '../../shared/agents/resolve-agent.js';
 import { JsonRecord } from '../../shared/json.js';
 import { defineRoute } from '../http/route.js';
 
+/** It names no tools: which of them a caller may know of is decided for each Run. */
 export const AgentView = z.object({
   id: z.string(),
   description: z.string().optional(),
   /** JSON Schemas. */
   input: JsonRecord,
   output: JsonRecord,
-  tools: z.array(z.object({ name: z.string(), description: z.string(), execution: z.string() })),
   versions: z.object({ agent: z.string(), model: z.string() }),
   digest: z.string(),
 });
@@ -20,7 +20,6 @@ const agentView = ({
   description,
   inputSchema,
   outputSchema,
-  tools,
   versions,
   digest,
 }: ResolvedAgent): AgentView => ({
@@ -28,7 +27,6 @@ const agentView = ({
   description,
   input: inputSchema,
   output: outputSchema ?? { type: 'string' },
-  tools: [...tools.values()].map(({ name, description, execution }) => ({ name, description, execution })),
   versions: { agent: versions.agent, model: versions.model },
   digest,
 });
