@@ -1,6 +1,7 @@
 import { z } from 'zod';
 
-export type JsonSchema = z.core.JSONSchema.JSONSchema;
+// A type of our own, because the build's declaration files cannot name zod's.
+export type JsonSchema = z.core.JSONSchema.JSONSchema & { $ref?: string };
 
 export const SCHEMAS = '#/components/schemas/';
 

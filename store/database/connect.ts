@@ -29,7 +29,7 @@ const sqlitePath = (url: string) =>
   url.startsWith('file:///') ? fileURLToPath(url) : url.replace(/^file:(\/\/)?/, '');
 
 /** The connection under each SQLite database, for loading extensions. */
-export const sqliteFiles = new WeakMap<Database, Sqlite.Database>();
+export const sqliteFiles: WeakMap<Database, Sqlite.Database> = new WeakMap();
 
 export async function connect(url: string): Promise<Database> {
   const dialect = await (engineOf(url) === 'sqlite' ? sqliteDialect(sqlitePath(url)) : postgresDialect(url));
