@@ -8,7 +8,7 @@ function pinsFor(text: string) {
   return {
     pinOf: ({ at }: { at: number }, index: number) => ({ at, text: `${pin}:${index}:` }),
     /** The text without its pins, and the offset of each by its index. */
-    unpin(pinned: string) {
+    unpin: (pinned: string) => {
       const offsets = new Map<number, number>();
       let [clean, at] = ['', 0];
       for (const [position, piece] of pinned.split(new RegExp(`${pin}:(\\d+):`)).entries()) {

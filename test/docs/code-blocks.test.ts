@@ -21,7 +21,12 @@ beforeAll(async () => {
       files.push(file);
     }
   }
-  const compilerOptions = { moduleDetection: 'force', incremental: false, tsBuildInfoFile: null };
+  const compilerOptions = {
+    declaration: false,
+    moduleDetection: 'force',
+    incremental: false,
+    tsBuildInfoFile: null,
+  };
   const project = { extends: '../../tsconfig.json', compilerOptions, include: [], files };
   writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(project));
 

@@ -87,7 +87,7 @@ export function* checkHistory(
   snapshot: ThreadSnapshot,
   submission: SubmissionRow,
   { runId, results, completed }: RunHistory,
-): Generator<string, unknown> {
+): Generator<string, void, void> {
   const subject = `The history of ${submission.id}`;
   if (runId !== submission.id) return yield `${subject} does not start that Run, but ${runId ?? 'none'}`;
   if (completed && !results.some((result) => result?.next === 'settled'))

@@ -66,7 +66,7 @@ function* oneSettlement({ thread, submissions, events }: ThreadSnapshot) {
     yield 'Work is queued, but the lane is free';
 }
 
-function* fifo({ submissions, events }: ThreadSnapshot): Generator<string, unknown> {
+function* fifo({ submissions, events }: ThreadSnapshot): Generator<string, void, void> {
   const positions = new Map(submissions.map(({ id, position }) => [id, position]));
   const [begun, active] = [new Set<string>(), new Set<string>()];
   let latest = 0;

@@ -69,8 +69,9 @@ function temporalHost({ label, local, ...ref }: RunStart): RunHost {
 
     perform(work) {
       const { callId, step } = work;
-      const { callTool, runStep } = activitiesWith(workOptions(work), work.local);
-      const activity = step === undefined ? callTool({ ...ref, callId }) : runStep({ ...ref, callId, step });
+      const activities = activitiesWith(workOptions(work), work.local);
+      const call = { ...ref, callId };
+      const activity = step === undefined ? activities.callTool(call) : activities.runStep({ ...call, step });
       const done = activity.then((verdict) => (display.note(verdict), verdict), onCancel<CallVerdict>({}));
       return Promise.race([done, graceOver]);
     },
