@@ -1,15 +1,15 @@
-// Every system side by side. Within a round, each size of Run goes through all systems before the next size.
+// Every system side by side. They take turns, one Run each, so that the machine's slow spells fall on all alike.
 import { figure, median, printTable, quantile } from './report.js';
 import { startSystem } from './system.js';
 
-/** By Turns: how many Runs one sample averages, so that short Runs are not all noise. */
+/** By Turns: how many Runs a round makes of each system. */
 const SIZES = new Map([
   [5, 5],
-  [50, 2],
+  [50, 3],
   [200, 1],
 ]);
 const CROWD = { turns: 5, runs: 100, atOnce: 50 };
-const WARM_UP = { turns: 20, runs: 20, atOnce: 10 };
+const WARM_UP = { turns: 20, runs: 30, atOnce: 10 };
 const GROWTH = [200, 2000];
 
 const ROWS = {
@@ -41,14 +41,15 @@ export async function compare({ rounds, only, address, folder, postgres }, clean
   const samples = {};
   const note = (key, ...values) => (samples[key] ??= []).push(...values);
   for (const row of rows) await time(row, WARM_UP);
+  await systems.perdure?.call('receiptTimes');
   for (let round = 1; round <= rounds; round++) {
     console.error(`Round ${round} of ${rounds}`);
     // No system always follows the same neighbour, whose writes may still be draining.
     const order = round % 2 === 1 ? rows : rows.toReversed();
     for (const [turns, runs] of SIZES) {
-      for (const row of order) {
-        const { ms, bytes } = await time(row, { turns, runs, weigh: turns === 200 });
-        note(`${row} ${turns}`, ms / runs / turns);
+      for (const row of Array(runs).fill(order).flat()) {
+        const { ms, bytes } = await time(row, { turns, weigh: turns === 200 });
+        note(`${row} ${turns}`, ms / turns);
         if (bytes) note(`${row} bytes`, bytes);
       }
     }

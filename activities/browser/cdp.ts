@@ -55,6 +55,8 @@ export class Cdp {
         handshakeTimeout: REPLY_MS,
         maxPayload: MAX_MESSAGE_BYTES,
         perMessageDeflate: false,
+        // Playwright starts to listen for some events only once it has handled the reply before them.
+        allowSynchronousEvents: false,
       });
       await once(socket, 'open');
       return new Cdp(socket);
