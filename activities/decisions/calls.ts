@@ -18,18 +18,20 @@ export const isInRun = (ctx: DecisionContext): ctx is ToolContext => 'callId' in
 
 /** Model calls on behalf of `ctx`. A Run is charged for each reply, whether or not it can be read. */
 export function callsFor(model: LanguageModel, ctx: DecisionContext): Asker['call'] {
-  const { signal = new AbortController().signal } = ctx;
+  // A signal for each call, as Node warns of a leak when more than 10 listen to one.
+  const callWith = (options: Parameters<Asker['call']>[0], stallMs: number) =>
+    callModel({ ...options, model, stallMs, signal: AbortSignal.any(ctx.signal ? [ctx.signal] : []) });
   if (!isInRun(ctx)) {
     // A Step's own context does not lead to its Run, which would go uncharged.
     if ('idempotencyKey' in ctx)
       throw new PerdureError('invalid_input', "In a Step, pass the tool's context too: { ...ctx, ...step }");
-    return (options) => callModel({ ...options, model, signal, stallMs: STALL_MS });
+    return (options) => callWith(options, STALL_MS);
   }
   requirePrice(ctx, modelIdOf(model));
   const attempt = attemptOf(ctx);
   const stallMs = attempt.agent.policy.modelStallTimeout;
   return async (options) => {
-    const reply = await inModelSpan(attempt, model, () => callModel({ ...options, model, signal, stallMs }));
+    const reply = await inModelSpan(attempt, model, () => callWith(options, stallMs));
     if (reply.usage) await meter(ctx, { model: modelIdOf(model), usage: reply.usage });
     return reply;
   };

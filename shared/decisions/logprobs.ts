@@ -13,8 +13,21 @@ export const MAX_KEYS = KEYS.length;
 /** Below this the model was writing something else, and the letters' shares say nothing. */
 const MIN_COVERAGE = 0.5;
 
-export const keyedPrompt = (decision: Decision): string =>
-  promptFor(decision, (index) => `${KEYS[index]}.`, 'Reply with the letter of one option, and nothing else.');
+/** An option whose name is a letter, as a grade's is, has that key: else the reply "A" could mean two options. */
+function keysOf({ options }: Decision): string[] {
+  const own = options.map(({ name }) => /^[A-HJ-Z]$/i.exec(name.trim())?.[0].toUpperCase());
+  const free = [...KEYS].filter((key) => !own.includes(key));
+  return own.map((key) => key ?? free.shift()!);
+}
+
+export function keyedPrompt(decision: Decision): string {
+  const keys = keysOf(decision);
+  return promptFor(
+    decision,
+    (index) => `${keys[index]}.`,
+    'Reply with the letter of one option, and nothing else.',
+  );
+}
 
 /**
  * `@ai-sdk/openai` takes a count, under `openai` or `azure`. `@ai-sdk/openai-compatible` has no such option, but
@@ -61,13 +74,20 @@ export const decidingToken = (tokens: Token[]): Token | undefined =>
 /** "B", " B", "(b" and "B." are different tokens for the same key. */
 const keyOf = (token: string) => /^[^\p{L}\p{N}]*([a-z])[^\p{L}\p{N}]*$/iu.exec(token)?.[1]?.toUpperCase();
 
-export function readLogprobs({ options }: Decision, { top_logprobs }: Token, text: string): Reading {
-  // The article is also a key.
-  if (/^[^\p{L}\p{N}]*A +\p{L}/iu.test(text)) return { unreadable: "is a sentence, not an option's letter" };
-  const masses = options.map((_option, index) =>
+/** The article is also a key, and so may a word's first token be: "B", then "illing". */
+const STARTS_WITH_WORD = /^[^\p{L}\p{N}]*(?:A +|\p{L})\p{L}/iu;
+
+export function readLogprobs(
+  decision: Decision,
+  { token: written, top_logprobs }: Token,
+  text: string,
+): Reading {
+  if (keyOf(written) && STARTS_WITH_WORD.test(text))
+    return { unreadable: "starts with a word, not an option's letter" };
+  const masses = keysOf(decision).map((key) =>
     sum(
       (top_logprobs ?? [])
-        .filter(({ token }) => keyOf(token) === KEYS[index])
+        .filter(({ token }) => keyOf(token) === key)
         .map(({ logprob }) => Math.exp(Math.min(logprob ?? -Infinity, 0))),
     ),
   );

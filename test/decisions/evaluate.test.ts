@@ -1,3 +1,4 @@
+import { getEventListeners } from 'node:events';
 import { createOpenAI } from '@ai-sdk/openai';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { afterEach, describe, expect, test } from '@jest/globals';
@@ -118,7 +119,8 @@ describe('reading log-probabilities', () => {
 
   test.each([
     ['prose', chat(['The', { The: 0.9, A: 0.06 }], [' answer']), /letters only \d% of the probability/],
-    ['the article "A"', chat(['A'], [' refund'], [' is due']), /is a sentence/],
+    ['the article "A"', chat(['A'], [' refund'], [' is due']), /not an option's letter/],
+    ['a word whose first token is a letter', chat(['B'], ['illing']), /not an option's letter/],
     ['a refusal', chat(['I'], ["'m sorry"]), /letters only 0%/],
     ['no alternatives', chat(['A', {}]), /returned no log-probabilities/],
     ['nothing', { text: '' }, /is empty/],
@@ -145,6 +147,17 @@ describe('reading log-probabilities', () => {
       'Decision "team": Log-probabilities cover at most 20',
     );
     expect(provider.requests).toHaveLength(1);
+  });
+
+  test.each([
+    [['F', 'D', 'C', 'B', 'A'], 'A', 'A'],
+    [['none', 'a', 'b'], 'A', 'a'],
+    [['none', 'a', 'b'], 'C', 'none'],
+    [['I', 'V', 'X'], 'A', 'I'],
+  ])('an option named by a letter keeps it: of %j, %s is %s', async (scale, letter, level) => {
+    const grading = defineDecisions({ input, decisions: { grade: rate({ question: 'How good?', scale }) } });
+    expect((await evaluate(chat([letter]), grading)).answers.grade.level).toBe(level);
+    expect(systemOf(provider.requests[0])).toContain(`\n${letter}. "${level}"`);
   });
 
   test("the user's settings win, for a server that allows fewer alternatives", async () => {
@@ -252,6 +265,19 @@ test('an abort closes every call, and rejects with its reason', async () => {
   controller.abort(new Error('Enough'));
   await expect(evaluation).rejects.toThrow('Enough');
   expect(await Promise.all(provider.requests.map(({ closed }) => closed))).toEqual([true, true, true]);
+});
+
+test('32 calls at once add no listener to the signal, which Node would report as a leak', async () => {
+  const { signal } = new AbortController();
+  const listeners = [];
+  const model = scriptedModel(() => {
+    listeners.push(getEventListeners(signal, 'abort').length);
+    return '{"billing": 1}';
+  });
+  const decisions = Object.fromEntries(names(32).map((name) => [name, team]));
+  const judge = decisionModel(model, { evidence: 'stated' });
+  await judge.evaluate(defineDecisions({ input, decisions }), ticket, { signal });
+  expect(listeners).toEqual(Array(32).fill(0));
 });
 
 const question = 'Which?';
