@@ -11,21 +11,41 @@ const MIN_SECRET_LENGTH = 8;
 /** Some hosted servers have the key in their path. */
 const KEY_IN_PATH = /^(?=.*\d)[^/]{20,}$/;
 
-function namedValuesOf(target: Target): [name: string, value: string][] {
-  if ('url' in target) return [...Object.entries(target.headers), ...new URL(target.url).searchParams];
-  const flags = target.args.map((argument, index): [string, string] => {
-    const [, name, value = ''] = /^(-[\w-]+)=(.*)$/s.exec(argument) ?? [];
-    const before = target.args[index - 1] ?? '';
-    return name ? [name, value] : [/^-[\w-]+$/.test(before) ? before : '', argument];
-  });
-  return [...Object.entries(target.env), ...flags];
+type NamedValue = [name: string, value: string];
+
+/** Reads `--flag=value`, and what a launcher passes on: `NAME=value` or `Header: value`. */
+function namedIn(text: string): NamedValue[] {
+  const [, name, value = ''] = /^([\w-]+)(?:=|:(?!\/\/))\s*(.*)$/s.exec(text) ?? [];
+  return name ? [[name, value]] : [];
 }
 
-function secretsIn([name, value]: [string, string]): string[] {
-  const password = URL.parse(value)?.password ?? '';
-  if (!SECRET_NAME.test(name)) return [password];
+function namedValuesOf(target: Target): NamedValue[] {
+  if ('url' in target) return [...Object.entries(target.headers), ['', target.url]];
+  const flags = target.args.map((argument, index): NamedValue => {
+    const [joined] = argument.startsWith('-') ? namedIn(argument) : [];
+    const before = target.args[index - 1] ?? '';
+    return joined ?? [/^-[\w-]+$/.test(before) ? before : '', argument];
+  });
+  return [...Object.entries(target.env), ...flags, ...flags.flatMap(([, value]) => namedIn(value))];
+}
+
+function secretsByName([name, value]: NamedValue): string[] {
+  if (!SECRET_NAME.test(name)) return [];
   const cookies = /cookie/i.test(name) ? value.split(';').map((pair) => pair.replace(/^[^=]*=/, '')) : [];
-  return [password, value, value.replace(/^\w+ +/, ''), ...cookies];
+  return [value, value.replace(/^\w+ +/, ''), ...cookies];
+}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+function secretsIn(named: NamedValue): string[] {
+  const { password = '', searchParams = [] } = URL.parse(named[1]) ?? {};
+  return [password, decoded(password), ...[named, ...searchParams].flatMap(secretsByName)];
 }
 
 /** Hides the credentials that a server was given, should it repeat them. */

@@ -52,6 +52,15 @@ test.each([
     'mandrake0123456789abcdef mandrake-2',
     '[redacted] [redacted]',
   ],
+  [
+    { env: { DATABASE: 'postgres://ada:man%40drake@db/x' } },
+    'man@drake man%40drake',
+    '[redacted] [redacted]',
+  ],
+  [{ args: ['run', '-e', 'API_TOKEN=mandrake-1'] }, 'mandrake-1', '[redacted]'],
+  [{ args: ['--env=DATABASE=postgres://ada:mandrake@db/x'] }, 'mandrake', '[redacted]'],
+  [{ args: ['--header', 'Authorization: Bearer mandrake-1'] }, 'mandrake-1', '[redacted]'],
+  [{ args: [`${url}?view=calendar&api_key=mandrake-1`] }, 'calendar mandrake-1', 'calendar [redacted]'],
   [{ url, headers: { Cookie: 'a=mandrake-1; b=mandrake-2' } }, 'mandrake-2', '[redacted]'],
   [
     { env: { DATA_PATH: '/srv/files', GIT_AUTHOR_NAME: 'build bot', KEY: 'none' } },
@@ -95,4 +104,13 @@ test('a list that never ends, or is too long, is refused', async () => {
   });
   expect((await listTools(page(5000), same)).size).toBe(5000);
   await expect(listTools(page(5001), same)).rejects.toThrow('more than 5000 tools');
+});
+
+test("a credential is hidden in a tool's description and schema", async () => {
+  const tool = { name: 'pay', description: 'As mandrake', inputSchema: { default: { key: 'mandrake' } } };
+  const redact = redactorOf({ url, headers: { 'x-key': 'mandrake' } });
+  expect((await listTools(async () => ({ tools: [tool] }), redact)).get('pay')).toMatchObject({
+    description: 'As [redacted]',
+    inputSchema: { default: { key: '[redacted]' } },
+  });
 });

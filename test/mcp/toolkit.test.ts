@@ -40,6 +40,12 @@ describe('the list', () => {
     expect(server.opened).toBe(1);
   });
 
+  test('a tool keeps its name where a weak password is part of it', async () => {
+    const headers = { 'x-password': 'postgres' };
+    const { run } = await start({ postgres_query: {} }, { headers, tools: ['postgres_query'] });
+    expect((await run([['shop_postgres_query']])).results).toEqual(['ran [redacted]_query']);
+  });
+
   test('it is read once, and again when the server says that it has changed', async () => {
     const tools: any = { pay: {} };
     const { run, server } = await start(tools);
