@@ -5,7 +5,7 @@ import { compatibleModel } from './compatible/compatible-model.js';
 import { rememberKey } from './credentials.js';
 
 const OPENAI_URL = 'https://api.openai.com/v1';
-export const DEFAULT_MODEL = 'gpt-5.4-mini';
+const DEFAULT_MODEL = 'gpt-5.4-mini';
 
 type Environment = Record<string, string | undefined>;
 

@@ -1,5 +1,5 @@
 /** The longest wait that a provider can ask for. */
-export const MAX_RETRY_AFTER_MS = 5 * 60_000;
+const MAX_RETRY_AFTER_MS = 5 * 60_000;
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const NUMBER = /^\d+(\.\d+)?$/;

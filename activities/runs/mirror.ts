@@ -5,7 +5,7 @@ import { builtIn, type ThreadEvent } from '../../shared/trace/events.js';
 import type { Batch } from '../../store/threads/locked-thread.js';
 
 /** 96 bits: enough to expose an altered log, and short, because every Turn carries three. */
-export const MIRRORED_HASH_LENGTH = 24;
+const MIRRORED_HASH_LENGTH = 24;
 
 // The last hash vouches for all before it, so an activity that commits many batches need not list them all.
 const BATCHES_PER_ACTIVITY = 16;

@@ -13,7 +13,7 @@ import type { EventOf } from '../../shared/trace/events.js';
 import type { NewRequest } from '../../store/requests/open-request.js';
 import type { Step } from './steps.js';
 
-export const MAX_STEPS = 1000;
+const MAX_STEPS = 1000;
 
 /** Something that a handler asked for, and the log does not hold yet. */
 export type Want =

@@ -4,7 +4,7 @@ import { messageOf, PerdureError } from '../../shared/errors.js';
 import { clip } from '../../shared/text.js';
 import { decodeUtf8 } from '../../shared/utf8.js';
 
-export const MAX_BODY_BYTES = 16 * 1024 * 1024;
+const MAX_BODY_BYTES = 16 * 1024 * 1024;
 
 // Whatever the Content-Type says: `curl -d` sends JSON as a form.
 const readBytes = promisify(express.raw({ limit: MAX_BODY_BYTES, type: () => true }));

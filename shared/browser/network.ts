@@ -10,7 +10,7 @@ export type Network =
   /** Whatever the browser's machine can reach. */
   | { mode: 'Unrestricted' };
 
-export const MAX_URL_LENGTH = 8192;
+const MAX_URL_LENGTH = 8192;
 
 /** `example.com` is read as an address bar would read it, and so is `example.com:8443`. */
 function readUrl(text: string): URL | undefined {

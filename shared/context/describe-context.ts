@@ -8,7 +8,7 @@ import type { ContextItem } from './compactor.js';
 import { preambleText, type TokenEstimator } from './estimate.js';
 
 /** The index of the first entry that the Run's model has yet to read, or whose results it has yet to. */
-export function unreadFrom(entries: readonly Entry[]): number {
+function unreadFrom(entries: readonly Entry[]): number {
   const index = entries.findLastIndex(({ kind }) => kind === 'turn');
   const [turn, newest] = [entries[index], entries.at(-1)];
   // The Run's own last reply stays too: a notice or steering after it speaks of it.

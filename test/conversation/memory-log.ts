@@ -12,7 +12,7 @@ export const declared = (name, input) => ({
 
 export const passage = (id, text = `text of ${id}`) => ({ type: 'passage', id, ref: 'doc', text });
 
-export function deepFreeze(value) {
+function deepFreeze(value) {
   if (typeof value !== 'object' || value === null || Object.isFrozen(value)) return value;
   Object.values(value).forEach(deepFreeze);
   return Object.freeze(value);

@@ -5,7 +5,7 @@ import { chromium } from 'playwright-core';
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
 
 /** Without these, Chromium calls its maker's servers as it starts. */
-export const OFFLINE_FLAGS = [
+const OFFLINE_FLAGS = [
   '--disable-gpu',
   '--disable-quic',
   '--no-first-run',
@@ -14,7 +14,7 @@ export const OFFLINE_FLAGS = [
   '--disable-sync',
 ];
 
-export function chromiumPath() {
+function chromiumPath() {
   const folders = (process.env.PATH ?? '').split(delimiter);
   const onPath = NAMES.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
   const path = process.env.PERDURE_TEST_CHROMIUM ?? onPath;

@@ -57,8 +57,6 @@ export function spawnProgram(command, args, { cwd, env, input } = {} as any) {
 export const spawnCli = (args, options?) =>
   spawnProgram(process.execPath, [mirrored('cli/main.ts'), ...args], options);
 
-export const runCli = (args, options?) => spawnCli(args, options).exited;
-
 /** A user's project in a new temporary folder, with `perdure`, `zod` and `ai` installed. The caller removes it. */
 export function makeProject(files = {}) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'perdure-project-')));

@@ -102,7 +102,6 @@ export async function startMockProvider(script: MockScript) {
     },
   };
 }
-export type MockProvider = Awaited<ReturnType<typeof startMockProvider>>;
 
 function toolTraffic(body: any) {
   const items: any[] = body.messages ?? body.input ?? [];

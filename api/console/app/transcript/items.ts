@@ -97,7 +97,7 @@ export function workStatus({ result, wakesAt, failures }: Work): string {
   return result.error === null ? 'done' : 'failed';
 }
 
-export const withInvoked = (call: Call): Call[] => [call, ...call.invoked.flatMap(withInvoked)];
+const withInvoked = (call: Call): Call[] => [call, ...call.invoked.flatMap(withInvoked)];
 
 export function callStatus(call: Call): string {
   if (call.result) return workStatus(call);
