@@ -1,5 +1,5 @@
 // Every system side by side. They take turns, one Run each, so that the machine's slow spells fall on all alike.
-import { figure, median, printTable, quantile } from './report.js';
+import { chosen, figure, median, printTable, quantile } from './report.js';
 import { startSystem } from './system.js';
 
 /** By Turns: how many Runs a round makes of each system. */
@@ -29,7 +29,7 @@ const pathOf = (system) =>
     : `${process.env.PERDURE_BENCH_PEERS}/${system}.js`;
 
 export async function compare({ rounds, only, address, folder, postgres }, cleanups) {
-  const rows = Object.keys(ROWS).filter((row) => only?.includes(row) ?? true);
+  const rows = chosen(ROWS, only);
   const systems = {};
   const settings = { address, folder, databaseUrl: `file:${folder}/perdure.db` };
   for (const system of new Set(rows.map((row) => ROWS[row].system))) {
@@ -41,6 +41,8 @@ export async function compare({ rounds, only, address, folder, postgres }, clean
   const samples = {};
   const note = (key, ...values) => (samples[key] ??= []).push(...values);
   for (const row of rows) await time(row, WARM_UP);
+  const timeLimited = (turns) => time('readonly', { variant: 'limited', turns });
+  if (!only) await timeLimited(100);
   await systems.perdure?.call('receiptTimes');
   for (let round = 1; round <= rounds; round++) {
     console.error(`Round ${round} of ${rounds}`);
@@ -60,7 +62,7 @@ export async function compare({ rounds, only, address, folder, postgres }, clean
         note(`receipt ${row}`, ...(await systems.perdure.call('receiptTimes')));
     }
     for (const turns of only ? [] : GROWTH)
-      note(`limited ${turns}`, (await time('readonly', { variant: 'limited', turns })).ms / turns);
+      note(`limited ${turns}`, (await timeLimited(turns)).ms / turns);
   }
   return report(rows, samples);
 }
@@ -68,7 +70,7 @@ export async function compare({ rounds, only, address, folder, postgres }, clean
 function report(rows, samples) {
   const of = (key) => (samples[key] ? figure(median(samples[key])) : undefined);
   printTable(
-    ['System', 'ms a Turn, T = 5', 'T = 50', 'T = 200', 'MB at T = 200', 'Runs/s, 50 at once'],
+    ['System', 'ms a Turn, T = 5', 'T = 50', 'T = 200', 'Payload MB, T = 200', 'Runs/s, 50 at once'],
     rows.map((row) => [
       ROWS[row].title,
       ...[...SIZES.keys()].map((turns) => of(`${row} ${turns}`)),
@@ -84,7 +86,7 @@ function report(rows, samples) {
       `With a context limit: ${GROWTH.map((t) => `${of(`limited ${t}`)} ms a Turn at ${t}`).join(', ')}.`,
     );
 
-  const ratio = (over, under) => (of(over) && of(under) ? figure(of(over) / of(under)) : undefined);
+  const ratio = (over, under) => (of(over) && of(under) ? figure(median(samples[over]) / median(samples[under])) : undefined);
   return {
     turnVsFloor: ratio('readonly 50', 'floor 50'),
     turnVsPlugin: ratio('readonly 200', 'plugin 200'),

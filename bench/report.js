@@ -13,3 +13,10 @@ export function printTable(header, rows) {
   const lines = [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`);
   console.log(`${lines.join('\n')}\n`);
 }
+
+/** The keys of `all` that `--only` names. */
+export function chosen(all, only = Object.keys(all)) {
+  const unknown = only.find((name) => !Object.hasOwn(all, name));
+  if (unknown) throw new Error(`--only takes ${Object.keys(all).join(', ')}, not "${unknown}"`);
+  return only;
+}

@@ -1,5 +1,5 @@
 // Perdure alone, at size. Each measurement starts its own processes on a database of its own.
-import { figure, median, quantile } from './report.js';
+import { chosen, figure, median, quantile } from './report.js';
 import { startSystem } from './system.js';
 import { CALLS_IN_A_WIDE_TURN } from './systems/perdure-config.js';
 
@@ -90,6 +90,5 @@ const MEASUREMENTS = {
 };
 
 export async function scale(world) {
-  for (const [name, measure] of Object.entries(MEASUREMENTS))
-    if (world.only?.includes(name) ?? true) await measure(world);
+  for (const name of chosen(MEASUREMENTS, world.only)) await MEASUREMENTS[name](world);
 }

@@ -1,4 +1,4 @@
-// A Perdure API with its HTTP client, a worker, or both. A Run is timed from its POST to its Settlement's reply.
+// A Perdure API with its HTTP client, a worker, or both. A Run is timed from its POST until its workflow has closed.
 import { createClient } from 'perdure';
 import { openDeployment, startApi, startWorker } from 'perdure/server';
 import { historyBytes } from '../history-bytes.js';
@@ -19,6 +19,8 @@ async function run(turns, agent, threadId) {
   receiptTimes.push(performance.now() - started);
   const { output, failure } = await client.settlement(receipt.submissionId);
   expectAnswer(output ?? failure);
+  // A caller has its answer by now, but the peers are timed until all is written.
+  await deployment.temporal.client.workflow.getHandle(receipt.submissionId).result();
   return receipt;
 }
 
