@@ -61,8 +61,7 @@ export async function compare({ rounds, only, address, folder, postgres }, clean
       if (ROWS[row].system === 'perdure')
         note(`receipt ${row}`, ...(await systems.perdure.call('receiptTimes')));
     }
-    for (const turns of only ? [] : GROWTH)
-      note(`limited ${turns}`, (await timeLimited(turns)).ms / turns);
+    for (const turns of only ? [] : GROWTH) note(`limited ${turns}`, (await timeLimited(turns)).ms / turns);
   }
   return report(rows, samples);
 }
@@ -86,7 +85,8 @@ function report(rows, samples) {
       `With a context limit: ${GROWTH.map((t) => `${of(`limited ${t}`)} ms a Turn at ${t}`).join(', ')}.`,
     );
 
-  const ratio = (over, under) => (of(over) && of(under) ? figure(median(samples[over]) / median(samples[under])) : undefined);
+  const ratio = (over, under) =>
+    of(over) && of(under) ? figure(median(samples[over]) / median(samples[under])) : undefined;
   return {
     turnVsFloor: ratio('readonly 50', 'floor 50'),
     turnVsPlugin: ratio('readonly 200', 'plugin 200'),

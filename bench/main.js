@@ -11,7 +11,9 @@ const options = new Command('npm run bench --')
   .option('--json', 'print the ratios as JSON, on the last line')
   .option('--rounds <count>', 'samples behind each median', Number, 3)
   .option('--scale', 'measure Perdure alone: first-token, postgres, cold, waiting')
-  .option('--only <names>', 'only these rows or measurements, with commas between, and not growth', (names) => names.split(','))
+  .option('--only <names>', 'only these rows or measurements, with commas between, and not growth', (names) =>
+    names.split(','),
+  )
   .parse()
   .opts();
 

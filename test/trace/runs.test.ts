@@ -72,7 +72,7 @@ test('the route rebuilds the very request of any Turn, status message included',
     const prompt = await client.prompt('t', offset);
     expect(prompt).toMatchObject({ turn: index + 1, matches: true, requestHash });
     expect(digestOf(prompt.request)).toBe(requestHash);
-    expect(prompt.request.messages.at(-1).content).toBe(model.requests[index].input);
+    expect(prompt.request.messages.at(-1).content).toBe(model.requests[index].messages.at(-1).text);
   }
   await expect(client.prompt('t', 2)).rejects.toThrow('no model_output or compaction event at offset 2');
   await expect(client.prompt('t', 2 ** 40)).rejects.toMatchObject({ code: 'not_found' });
