@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
@@ -6,6 +6,7 @@ import { startPostgres } from '../test/support/postgres.js';
 import { startDevServer } from '../workers/dev-server/dev-server.js';
 import { compare } from './compare.js';
 import { scale } from './scale.js';
+import { bundleWorkflows, PREBUILT_BUNDLE } from '../workers/workflow-bundle.js';
 
 const options = new Command('npm run bench --')
   .option('--json', 'print the ratios as JSON, on the last line')
@@ -16,6 +17,9 @@ const options = new Command('npm run bench --')
   )
   .parse()
   .opts();
+
+// As in the package, so that no worker loads webpack.
+writeFileSync(PREBUILT_BUNDLE, await bundleWorkflows());
 
 const cleanups = new AsyncDisposableStack();
 let ratios;
