@@ -15,8 +15,12 @@ const CACHED_BUNDLE = join(ROOT, '.cache/workflow-bundle.json');
 export const PREBUILT_BUNDLE = join(ROOT, 'workflow-bundle.js');
 
 export async function bundleWorkflows(): Promise<string> {
-  const workflowsPath = join(ROOT, 'workflows', `index${EXTENSION}`);
-  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
+  const pathOf = (name: string) => join(ROOT, 'workflows', name + EXTENSION);
+  const { code } = await bundleWorkflowCode({
+    workflowsPath: pathOf('index'),
+    preloadModules: [pathOf('preload')],
+    logger: new DefaultLogger('ERROR'),
+  });
   return code;
 }
 
