@@ -18,12 +18,22 @@ const until = (signal, started, stopped) =>
     signal.addEventListener('abort', () => (stopped.open(), reject(signal.reason)));
   });
 let tries = 0;
+let lookUps = 0;
+const down = tool('down', {
+  execution: 'readonly',
+  retry: { maximumAttempts: 3, initialInterval: 1 },
+  run() {
+    throw new Error(`Down ${++lookUps}`);
+  },
+});
 const child = scripted('child', callThenEcho(['read']), { profile, tools: [read] });
 const agents = [
+  child,
   scripted('mixed', callThenEcho(['read'], ['pay'], ['put']), {
     profile,
     tools: [read, tool('pay', { approval: true }), tool('put', { execution: 'idempotent' })],
   }),
+  scripted('unlucky', callThenEcho(['down']), { profile, tools: [down] }),
   scripted('parent', callThenEcho(['ask', { input: 'Go' }]), {
     tools: [defineSubagent({ name: 'ask', description: '', agent: child })],
   }),
@@ -66,6 +76,21 @@ test('only calls with effects are scheduled as activities, and history still mir
   expect(scheduled).toEqual(['callTool', 'callTool']);
   const mirrored = (await readHistories(stack.backend, [history])).results.flatMap(({ log = [] }) => log);
   expect(mirrored.filter(({ types }) => types.includes('model_output'))).toHaveLength(2);
+});
+
+test("a Turn's one readonly call runs in the Turn's local activity, which mirrors both", async () => {
+  const { history } = await historyOf(await stack.client.run('child', 'Go'));
+  const { results } = await readHistories(stack.backend, [history]);
+  expect(results.map(({ next }) => next)).toEqual(['call', 'settled']);
+  expect(results[0].log.slice(-2).map(({ types }) => types)).toEqual([['model_output'], ['effect_result']]);
+});
+
+test('that try counts under the retry policy, and is not taken for a lost worker', async () => {
+  const { output, threadId } = await stack.client.run('unlucky', 'Go');
+  expect(output).toContain('Down 3');
+  const { events } = await stack.client.events(threadId);
+  expect(events.filter(({ type }) => type === 'failure').map(({ code }) => code)).toEqual(['error', 'error']);
+  expect(lookUps).toBe(3);
 });
 
 test("a child has its own agent's profile", async () => {
