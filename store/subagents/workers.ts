@@ -104,13 +104,8 @@ export async function cancelWorker(
   });
 }
 
+/** Reads in the order that work moves in, from message to Run to Settlement, so that none slips between two reads. */
 export async function workerView(db: Database, worker: ThreadRow): Promise<WorkerView> {
-  const latest = selectSubmissions(db, refOf(worker)).clearOrderBy().orderBy('position', 'desc').limit(1);
-  const settled = await latest
-    .where('status', '=', 'settled')
-    .where('epoch', 'is not', null)
-    .executeTakeFirst();
-  const open = await latest.where('status', 'in', ['running', 'waiting', 'parked']).executeTakeFirst();
   const expecting = await db
     .selectFrom('messages')
     .select('id')
@@ -118,12 +113,19 @@ export async function workerView(db: Database, worker: ThreadRow): Promise<Worke
     .where('toThreadId', '=', worker.id)
     .where('status', '=', 'pending')
     .executeTakeFirst();
+  const latest = selectSubmissions(db, refOf(worker)).clearOrderBy().orderBy('position', 'desc').limit(1);
+  const open = await latest.where('status', 'in', ['running', 'waiting', 'parked']).executeTakeFirst();
+  const { sealed } = (await selectThread(db, refOf(worker)).executeTakeFirst()) ?? worker;
+  const settled = await latest
+    .where('status', '=', 'settled')
+    .where('epoch', 'is not', null)
+    .executeTakeFirst();
   const held = open?.status === 'waiting' || open?.status === 'parked' ? open.status : undefined;
   return {
     workerId: worker.id,
     name: linkIn(worker.parent)?.delegation ?? '',
-    status: worker.sealed ? 'sealed' : (held ?? (open || expecting ? 'working' : 'idle')),
-    sealed: worker.sealed ?? undefined,
+    status: sealed ? 'sealed' : (held ?? (open || expecting ? 'working' : 'idle')),
+    sealed: sealed ?? undefined,
     settlement: settled && settlementOf(settled),
   };
 }

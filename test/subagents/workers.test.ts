@@ -2,6 +2,9 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { defineTool, defineBackgroundWorker } from 'perdure';
 import { z } from 'zod';
 import { childIds } from '../../shared/subagents/parent-link.js';
+import { connect } from '../../store/database/connect.js';
+import { workerView } from '../../store/subagents/workers.js';
+import { getThread } from '../../store/threads/thread-log.js';
 import { eventually, gate, startStack } from '../support/stack.js';
 import { calls, scripted } from './support.js';
 
@@ -255,4 +258,31 @@ test('a full tenant refuses a new worker, and still answers a repeat', async () 
   hold.open();
   await eventually(async () => (await client.messages(toThreadId)).messages[0]?.status === 'processed');
   await stop();
+});
+
+test('a worker that settles between any two reads of its view is never shown as idle', async () => {
+  const stack = await startStack({ agents: [boss] });
+  const db = await connect(stack.databaseUrl);
+  try {
+    const { threadId } = await stack.client.run('boss', 'hello');
+    for (const settlesAfter of [1, 2, 3]) {
+      hold = gate();
+      const { toThreadId } = await stack.client.startWorker(threadId, 'build', 'slowly finish');
+      const row = await getThread(db, { tenant: 'default', threadId: toThreadId });
+      let reads = 0;
+      const interrupted = db.withPlugin({
+        transformQuery: ({ node }) => node,
+        async transformResult({ result }) {
+          if (++reads !== settlesAfter) return result;
+          hold.open();
+          await eventually(async () => (await stack.client.worker(threadId, toThreadId)).sealed);
+          return result;
+        },
+      });
+      expect((await workerView(interrupted, row)).status).toMatch(/working|sealed/);
+    }
+  } finally {
+    await db.destroy();
+    await stack.stop();
+  }
 });
