@@ -53,7 +53,7 @@ const app = useConsole(
   { runtime: 'ephemeral' },
 );
 
-async function expectOnlyText(page, times) {
+async function timesShown(page) {
   for (const closed = page.locator('details:not([open]) > summary'); (await closed.count()) > 0;)
     await closed.first().evaluate(
       (summary) =>
@@ -62,7 +62,12 @@ async function expectOnlyText(page, times) {
           summary.click();
         }),
     );
-  expect((await page.textContent('body')).split(MARKUP).length - 1).toBeGreaterThanOrEqual(times);
+  return (await page.textContent('body')).split(MARKUP).length - 1;
+}
+
+async function expectOnlyText(page, times) {
+  // A page's parts load in any order.
+  await eventually(async () => (await timesShown(page)) >= times, `the markup shows ${times} times`);
   expect(await page.locator('#planted, body script, img:not(.brand img), [href^=javascript]').count()).toBe(
     0,
   );
@@ -73,9 +78,9 @@ test('markup and script from users, models and tools stay text in every view', a
   await app.stack.untilRequests(receipt);
   const page = await app.openThread(receipt);
   await page.button('Approve').waitFor();
+  await page.button('Invalid citation 9').waitFor();
   await expectOnlyText(page, 20);
   expect(await page.locator('.prose p').allTextContents()).toEqual([MARKUP, `${MARKDOWN} 😀2 and9`]);
-  await page.button('Invalid citation 9').waitFor();
 
   for (const opener of [page.button('Citation 2'), page.button('Prompt').last()]) {
     await opener.click();

@@ -4,7 +4,13 @@ import { outside } from '../support/outside.js';
 
 const facts = defineMemory({
   name: 'facts',
-  remembering: { extract: ({ text }) => (outside.effect(`extract ${text}`), [{ value: text, quote: text }]) },
+  remembering: {
+    extract({ text }) {
+      outside.effect(`extract ${text}`);
+      if (text.startsWith('flaky') && outside.count(`extract ${text}`) === 1) throw new Error('Not yet');
+      return [{ value: text, quote: text }];
+    },
+  },
 });
 
 const copy = defineProcessor({

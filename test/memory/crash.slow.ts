@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { startCluster } from '../support/crash.js';
+import { around, startCluster } from '../support/crash.js';
 import { eventually } from '../support/stack.js';
 import { ended, found } from './support.js';
 
@@ -10,13 +10,7 @@ beforeAll(async () => {
 });
 afterAll(() => cluster.stop());
 
-const PHASES = ['before', 'after'];
-const around = (...commits) => commits.flatMap((commit) => PHASES.map((phase) => [phase, commit]));
-
-async function killed(phase, commit, work) {
-  const [, result] = await Promise.all([cluster.crashAt({ commit, phase }), work()]);
-  return result;
-}
+const killed = (phase, commit, work) => cluster.killed(phase, commit, work);
 
 test.each(around('remembering_intent', 'remembering_proposal', 'remembering_prepare', 'remembering_write'))(
   'killed %s %s: written once, and a saved proposal is not extracted again',
@@ -56,22 +50,43 @@ test('a write prepared before a crash is not made once its source is suppressed'
   expect(await found(memory, 'fenced')).toEqual([]);
 });
 
-test.each(PHASES)('killed %s a suppression commits: once it returns, the text is gone', async (phase) => {
-  const id = `obsolete${phase}`;
-  await ended(memory, await memory.remember({ source: { id, text: id }, target: id }));
-  await killed(phase, 'memory_suppress', () => memory.suppress({ id }));
-  expect(await memory.read(id)).toMatchObject({ revision: 2, text: '' });
+test.each(around('memory_suppress'))(
+  'killed %s %s: once it returns, the text is gone',
+  async (phase, commit) => {
+    const id = `obsolete${phase}`;
+    await ended(memory, await memory.remember({ source: { id, text: id }, target: id }));
+    await killed(phase, commit, () => memory.suppress({ id }));
+    expect(await memory.read(id)).toMatchObject({ revision: 2, text: '' });
+  },
+);
+
+test.each(around('memory_withdraw'))('killed %s %s: no recall finds the text', async (phase, commit) => {
+  const id = `withdrawn${phase}`;
+  await memory.write({ id, text: id });
+  expect(await killed(phase, commit, () => memory.withdraw(id))).toEqual({ id, revision: 2 });
+  expect(await found(memory, id)).toEqual([]);
 });
 
-test("killed after a tool's write commits: the retry writes no second document", async () => {
-  const run = await killed('after', 'memory_write', () => cluster.client.run('saver', 'axolotl'));
-  expect([run.outcome, await found(memory, 'axolotl')]).toEqual(['completed', ['axolotl']]);
+test.each(around('memory_write'))("killed %s a tool's %s: there is one document", async (phase, commit) => {
+  const text = `axolotl${phase}`;
+  const run = await killed(phase, commit, () => cluster.client.run('saver', text));
+  expect([run.outcome, await found(memory, text)]).toEqual(['completed', [text]]);
+});
+
+test.each(around('remembering_failure'))('killed %s %s: the step is tried again', async (phase, commit) => {
+  const id = `flaky ${phase}`;
+  const intent = await killed(phase, commit, () => memory.remember({ source: { id, text: id }, target: id }));
+  expect(await ended(memory, intent)).toMatchObject({ status: 'saved', revision: 1 });
+  expect(cluster.outside.count(`extract ${id}`)).toBe(2);
 });
 
 test.each([
+  ['before', 'processor_lease', 1, 1],
+  ['after', 'processor_lease', 1, 1],
   ['before', 'processor_prepare', 2, 1],
   ['after', 'processor_prepare', 1, 1],
   ['before', 'processor_advance', 1, 2],
+  ['after', 'processor_advance', 1, 1],
 ])(
   'killed %s %s: prepared %i time(s), applied %i, under one key',
   async (phase, commit, prepares, applies) => {

@@ -7,8 +7,9 @@ const pings = defineEventSource({
   name: 'pings',
   event: z.object({ room: z.string() }),
   partition: ({ room }) => room,
+  authorize: (room) => !outside.isReleased(`deaf ${room}`) || outside.isReleased(`mended ${room}`),
   input(_event, { note }) {
-    if (note === 'flaky' && !outside.isReleased('mended')) throw new Error('Not yet');
+    if (note.startsWith('flaky') && !outside.isReleased(`mended ${note}`)) throw new Error('Not yet');
     // Different each time it is built, to show which one is delivered.
     outside.effect(`built ${note}`);
     return `${note} ${outside.count(`built ${note}`)}`;

@@ -1,4 +1,5 @@
-import { startCluster } from '../support/crash.js';
+import { temporalScheduleId } from '../../workers/schedules/temporal-schedule.js';
+import { around, startCluster } from '../support/crash.js';
 import { eventually } from '../support/stack.js';
 import { outputOf, soon, untilDelivered } from './support.js';
 
@@ -9,8 +10,6 @@ beforeAll(async () => {
 });
 afterAll(() => cluster.stop());
 
-const around = (...commits) =>
-  commits.flatMap((commit) => ['before', 'after'].map((phase) => [phase, commit]));
 /** With the outbox empty, nothing that the crash left can still add a Submission. */
 const quiet = () =>
   eventually(
@@ -54,21 +53,62 @@ test.each(around('accept_event', 'route_event', 'prepare_delivery', 'admit_deliv
   },
 );
 
-test('killed after delivery_failure: the delivery is tried again', async () => {
-  const body = {
-    source: 'pings',
-    partition: 'flaky',
-    agent: 'echo',
-    threadId: 'flaky',
-    note: 'flaky',
-    mode: 'once',
-  };
-  const subscription = await client.createSubscription(body);
-  const crashed = cluster.crashAt({ commit: 'delivery_failure', phase: 'after' });
-  await client.publishEvent('pings', { room: 'flaky' });
-  await crashed;
-  cluster.outside.release('mended');
-  expect(await expectOneSubmission(subscription, 'flaky')).toMatch(/^flaky/);
+const subscribe = (room, note = room) =>
+  client.createSubscription({ source: 'pings', partition: room, agent: 'echo', threadId: room, note });
+/** The client's retry may find nothing left to delete. */
+const gone = (error) => expect(error.code).toBe('not_found');
+
+test.each(around('delivery_failure'))('killed %s %s: the delivery is tried again', async (phase, commit) => {
+  const room = `flaky ${phase}`;
+  const subscription = await subscribe(room);
+  await cluster.killed(phase, commit, () => client.publishEvent('pings', { room }));
+  cluster.outside.release(`mended ${room}`);
+  expect(await expectOneSubmission(subscription, room)).toMatch(/^flaky/);
+});
+
+test.each(around('redrive_delivery'))('killed %s %s: it is delivered once', async (phase, commit) => {
+  const room = `${phase} ${commit}`;
+  const subscription = await subscribe(room);
+  cluster.outside.release(`deaf ${room}`);
+  await client.publishEvent('pings', { room });
+  const [refused] = await untilDelivered(client, subscription, 1, 'refused');
+  cluster.outside.release(`mended ${room}`);
+  await cluster.killed(phase, commit, () => client.redriveDelivery(subscription.id, refused.id));
+  expect(await expectOneSubmission(subscription, room)).toBe(`${room} 1`);
+});
+
+test.each(around('change_subscription'))('killed %s %s: the edit holds', async (phase, commit) => {
+  const room = `${phase} ${commit}`;
+  const subscription = await subscribe(room, 'old');
+  await cluster.killed(phase, commit, () => client.editSubscription(subscription.id, { note: room }));
+  await client.publishEvent('pings', { room });
+  expect(await expectOneSubmission(subscription, room)).toBe(`${room} 1`);
+});
+
+test.each(around('delete_subscription'))('killed %s %s: it hears no more', async (phase, commit) => {
+  const room = `${phase} ${commit}`;
+  const [deleted, kept] = [await subscribe(room, 'deleted'), await subscribe(room)];
+  await cluster.killed(phase, commit, () => client.deleteSubscription(deleted.id).catch(gone));
+  await client.publishEvent('pings', { room });
+  expect(await expectOneSubmission(kept, room)).toBe(`${room} 1`);
+});
+
+test.each(around('change_schedule'))('killed %s %s: it fires once, as edited', async (phase, commit) => {
+  const threadId = `${phase} ${commit}`;
+  const schedule = await client.createSchedule({ agent: 'echo', input: 'old', every: '365d', threadId });
+  const edit = { input: 'new', at: soon(1000) };
+  await cluster.killed(phase, commit, () => client.editSchedule(schedule.id, edit));
+  expect(await expectOneSubmission(schedule, threadId)).toBe('new');
+});
+
+test.each(around('delete_schedule'))('killed %s %s: it is gone from Temporal too', async (phase, commit) => {
+  const schedule = await client.createSchedule({ agent: 'echo', input: 'never', every: '365d' });
+  const { backend } = cluster;
+  const handle = backend.temporal.client.schedule.getHandle(temporalScheduleId(backend, schedule));
+  await eventually(() => handle.describe().catch(() => false));
+  await cluster.killed(phase, commit, () => client.deleteSchedule(schedule.id).catch(gone));
+  await quiet();
+  await expect(handle.describe()).rejects.toMatchObject({ name: 'ScheduleNotFoundError' });
 });
 
 test.each([

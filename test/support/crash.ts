@@ -14,6 +14,10 @@ import { eventually, newDatabase, userOf } from './stack.js';
 const PRELOAD = `--import=${pathToFileURL(mirrored('test/support/failpoint.ts'))}`;
 const READY = /Worker ready|API listening/;
 
+/** The rows of a `test.each` that kills before and after each of these commits. */
+export const around = (...commits) =>
+  commits.flatMap((commit) => ['before', 'after'].map((phase) => [phase, commit]));
+
 /**
  * Real `perdure api` and `perdure worker` processes on a config, given by its path in the checkout. They share
  * a new database and the test run's Temporal server. `stop` checks every invariant, and fails if one is broken.
@@ -108,6 +112,12 @@ export async function startCluster(
     return restart ? victim.start() : victim;
   }
 
+  /** Does `work` with a failpoint armed, and gives its result once the victim serves again. */
+  async function killed(phase, commit, work) {
+    const [, result] = await Promise.all([crashAt({ commit, phase }), work()]);
+    return result;
+  }
+
   /** The invariant checker, on everything or on `{ threadId }`. */
   async function check(options?) {
     const report = await verify(backend, options);
@@ -127,6 +137,7 @@ export async function startCluster(
     addApi,
     addWorker,
     crashAt,
+    killed,
     check,
     backend,
     folder,
