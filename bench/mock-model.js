@@ -1,17 +1,15 @@
 import { ANSWER, nextCall } from './workload.js';
 
 /** The workload's model as an AI SDK provider. It reports no usage, so a context limit works from its own estimate. */
-export function mockModel(specificationVersion) {
+export function mockModel(specificationVersion, callsInATurn = 1) {
   function reply({ prompt, tools = [] }) {
     const part = prompt.at(-1).content.at(-1);
     // A request with no tools asks for a summary.
     const call = tools.length > 0 && nextCall(part.text ?? part.output.value);
     return {
-      content: [
-        call
-          ? { type: 'tool-call', toolCallId: call.id, toolName: call.name, input: JSON.stringify(call.input) }
-          : { type: 'text', text: ANSWER },
-      ],
+      content: call
+        ? Array.from({ length: callsInATurn }, (_, index) => callPart(call, index))
+        : [{ type: 'text', text: ANSWER }],
       finishReason: { unified: call ? 'tool-calls' : 'stop' },
       usage: { inputTokens: {}, outputTokens: {} },
       warnings: [],
@@ -30,6 +28,13 @@ export function mockModel(specificationVersion) {
     },
   };
 }
+
+const callPart = ({ id, name, input }, index) => ({
+  type: 'tool-call',
+  toolCallId: `${id}-${index}`,
+  toolName: name,
+  input: JSON.stringify(input),
+});
 
 const textParts = (delta) => [
   { type: 'text-start', id: 'text' },

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { bindAgent, defineAgent, defineConfig, defineTool } from 'perdure';
-import { scriptedModel } from 'perdure/testing';
 import { z } from 'zod';
 import { mockModel } from '../mock-model.js';
-import { ANSWER, lookUp } from '../workload.js';
+import { lookUp } from '../workload.js';
 
 const CONTEXT_TOKENS = 32_000;
 export const CALLS_IN_A_WIDE_TURN = 50;
@@ -30,11 +29,7 @@ const agent = (id, { tool, policy, ...options } = {}) =>
   });
 
 /** Fills a Thread with events quickly: as many Turns as its input says, each with many calls. */
-const wideModel = scriptedModel(({ input, results, tools }) => {
-  const left = Number.parseInt(results[0]?.output ?? input);
-  const call = { name: 'look_up', input: { left } };
-  return tools.length > 0 && left > 0 ? { toolCalls: Array(CALLS_IN_A_WIDE_TURN).fill(call) } : ANSWER;
-});
+const wideModel = mockModel('v3', CALLS_IN_A_WIDE_TURN);
 
 /** Gives its first token at once, and ends its reply later. */
 const talkingModel = {
