@@ -32,9 +32,15 @@ export const Key = z
 /** The name of a tool, an agent or a model: what every provider accepts as a function name. */
 export const Name = z.string().regex(/^[\w-]{1,64}$/, 'Must be 1 to 64 letters, digits, "_" or "-"');
 
-/** A new id. Ids made later sort later, which keeps indexes compact. */
-export const newId = (prefix: string): string =>
-  `${prefix}_${Date.now().toString(36)}${randomBytes(8).toString('hex')}`;
+let latest = { ms: 0, count: 0 };
+
+/** A new id. Ids made later sort later, so lists can be ordered by them, and indexes stay compact. */
+export function newId(prefix: string): string {
+  const ms = Date.now();
+  latest = { ms, count: ms === latest.ms ? latest.count + 1 : 0 };
+  const count = latest.count.toString(16).padStart(4, '0');
+  return `${prefix}_${ms.toString(36)}${count}${randomBytes(6).toString('hex')}`;
+}
 
 export const now = (): string => new Date().toISOString();
 

@@ -56,6 +56,7 @@ export function memoryHandle(backend: Backend, name: string, caller: MemoryCalle
     async intents() {
       const latest = visibleIntents(store.db, await access())
         .orderBy('createdAt', 'desc')
+        .orderBy('workflowId', 'desc')
         .limit(MAX_MEMORY_PAGE);
       return { intents: (await latest.execute()).map(intentView) };
     },

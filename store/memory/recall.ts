@@ -58,6 +58,7 @@ async function latest(db: Database, access: MemoryAccess, limit: number): Promis
   const rows = await visibleDocuments(db, access)
     .where('state', '=', 'active')
     .orderBy('updatedAt', 'desc')
+    .orderBy('id', 'desc')
     .limit(limit)
     .execute();
   return rows.flatMap((row) =>

@@ -1,4 +1,3 @@
-import { now } from '../../shared/identity.js';
 import type { JsonObject } from '../../shared/json.js';
 import { EXPECTS_RESOLUTION, requestIdOf, type RequestKind } from '../../shared/requests/request.js';
 import { deadlineOf, finishedSteps, type CallState } from '../../shared/runs/call-state.js';
@@ -20,6 +19,21 @@ export interface NewRequest extends Pick<RequestDetail, 'notBefore' | 'barred'> 
 }
 
 const ABOUT_LIMIT = 4000;
+
+/**
+ * Now, or just after the latest Request that is open in this Thread's tree. The inbox is ordered by this time, and
+ * a batch opens several Requests in one millisecond.
+ */
+async function nextOpening({ db, row }: LockedThread): Promise<string> {
+  const { latest } = await db
+    .selectFrom('requests')
+    .select(({ fn }) => fn.max<string | null>('openedAt').as('latest'))
+    .where('tenant', '=', row.tenant)
+    .where('rootId', '=', row.rootId)
+    .where('status', '=', 'open')
+    .executeTakeFirstOrThrow();
+  return new Date(Math.max(Date.now(), latest === null ? 0 : Date.parse(latest) + 1)).toISOString();
+}
 
 /** Opens a Request, in the log and in the inbox, unless the call has asked this question before. */
 export async function openRequest(
@@ -58,7 +72,7 @@ export async function openRequest(
     .values({
       ...thread.ref,
       ...{ id, kind, rootId: thread.row.rootId, submissionId: submission.id, callId: call.id },
-      ...{ status: 'open', openedAt: now(), detail: JSON.stringify(detail) },
+      ...{ status: 'open', openedAt: await nextOpening(thread), detail: JSON.stringify(detail) },
     })
     .execute();
 }

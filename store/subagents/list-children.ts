@@ -14,6 +14,7 @@ export async function listChildren(db: Database, ref: ThreadRef): Promise<ChildV
     .where('tenant', '=', ref.tenant)
     .where('rootId', '=', rootId)
     .orderBy('createdAt')
+    .orderBy('id')
     .execute();
   const linked = tree.flatMap((row) => {
     const parent = linkIn(row.parent);

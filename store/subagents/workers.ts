@@ -144,6 +144,7 @@ export async function listWorkers(
     .where('tenant', '=', tenant)
     .where('parentThreadId', '=', threadId)
     .orderBy('createdAt', 'desc')
+    .orderBy('id', 'desc')
     .execute();
   const workers = children.filter((child) => isWorker(child, name));
   const views: WorkerView[] = [];

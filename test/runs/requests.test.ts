@@ -190,6 +190,16 @@ describe.each(RUNTIMES)('on the %s runtime', (runtime) => {
     expect((await stack.client.request(requestId)).status).toBe('expired');
   });
 
+  test.concurrent("a batch's approvals are listed in the order of its calls", async () => {
+    const calls = Array.from({ length: 30 }, (_, cents) => call('refund', { cents }));
+    const run = await stack.start([guarded()], plan(calls));
+    expect((await run.requests(30)).map((request) => request.arguments)).toEqual(
+      calls.map(({ input }) => input),
+    );
+    await run.abort();
+    await run.settled();
+  });
+
   test('one inbox lists every kind across Threads, oldest first, in pages', async () => {
     const runs = [];
     for (const spy of [guarded(), spyTool('refund', fail('Lost'), { onError: 'unknown' })]) {
