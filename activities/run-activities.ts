@@ -1,8 +1,6 @@
 import type { RunActivities, RunRef } from '../shared/runs/protocol.js';
 import { abort } from '../store/submissions/abort.js';
-import { Attempt } from './runs/attempt.js';
-import { attemptLocally, takeLocalTurn } from './runs/local-activity.js';
-import { takeTurn } from './runs/take-turn.js';
+import { attemptIn, takeTurnIn } from './runs/local-activity.js';
 import type { ActivityScope, Runtime } from './runtime.js';
 import { callTool } from './tools/call-tool.js';
 
@@ -11,18 +9,10 @@ export type ActivityRunner = <Result>(work: (scope: ActivityScope) => Promise<Re
 
 export function runActivities(runtime: Runtime, inScope: ActivityRunner): RunActivities {
   const call = (run: RunRef, callId: string, step?: string) =>
-    inScope((scope) => {
-      const work = (attempt: Attempt) => callTool(attempt, callId, step);
-      return scope.isLocal
-        ? attemptLocally(runtime, run, scope, work)
-        : Attempt.make(runtime, run, scope, work);
-    });
+    inScope((scope) => attemptIn(runtime, run, scope, (attempt) => callTool(attempt, callId, step)));
 
   return {
-    takeTurn: (run) =>
-      inScope((scope) =>
-        scope.isLocal ? takeLocalTurn(runtime, run, scope) : Attempt.make(runtime, run, scope, takeTurn),
-      ),
+    takeTurn: (run) => inScope((scope) => takeTurnIn(runtime, run, scope)),
     recordAbort: (run) => inScope(() => abort(runtime.store, run, 'temporal')),
     callTool: (run) => call(run, run.callId),
     runStep: (run) => call(run, run.callId, run.step),
