@@ -64,7 +64,7 @@ describe.each([
         const cluster = idle.pop() ?? (await newCluster());
         let crashes = 0;
         const crash = async (act) => {
-          const [, result] = await Promise.all([cluster.crashAt({ commit, phase, nth }), act()]);
+          const result = await cluster.killed(phase, commit, act, nth);
           crashes++;
           return result;
         };

@@ -1,4 +1,5 @@
 import { expect } from '@jest/globals';
+import { mayBeGone } from '../support/crash.js';
 import { doing, plan } from './plan.js';
 import type { Scenario } from './run-scenarios.js';
 
@@ -31,8 +32,7 @@ export const THREAD_SCENARIOS: Scenario[] = [
     async run({ crash, submit, settled, tag, client }) {
       await settled(await submit(doing('child', { input: plan('Done.') })));
       const { children } = await client.children(tag);
-      // The client's retry may find nothing left to erase.
-      await crash(() => client.eraseThread(tag).catch((error) => expect(error.code).toBe('not_found')));
+      await crash(() => client.eraseThread(tag).catch(mayBeGone));
       for (const threadId of [tag, children[0].threadId])
         await expect(client.thread(threadId)).rejects.toMatchObject({ code: 'not_found' });
     },

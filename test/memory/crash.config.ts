@@ -17,8 +17,11 @@ const copy = defineProcessor({
   name: 'copy',
   agents: ['copied'],
   prepare: (events, { threadId }) => (outside.effect(`prepare ${threadId}`), events.length),
-  apply: (count, { threadId, idempotencyKey }) =>
-    outside.effect(`apply ${threadId} ${count} ${idempotencyKey}`),
+  apply(count, { threadId, idempotencyKey }) {
+    const effect = `apply ${threadId} ${count} ${idempotencyKey}`;
+    outside.effect(effect);
+    if (threadId.endsWith('failure') && outside.count(effect) === 1) throw new Error('Not yet');
+  },
 });
 
 export default defineConfig({

@@ -10,13 +10,11 @@ beforeAll(async () => {
 });
 afterAll(() => cluster.stop());
 
-const killed = (phase, commit, work) => cluster.killed(phase, commit, work);
-
 test.each(around('remembering_intent', 'remembering_proposal', 'remembering_prepare', 'remembering_write'))(
   'killed %s %s: written once, and a saved proposal is not extracted again',
   async (phase, commit) => {
     const id = `${phase} ${commit}`;
-    const intent = await killed(phase, commit, () =>
+    const intent = await cluster.killed(phase, commit, () =>
       memory.remember({ source: { id, text: id }, target: id }),
     );
     expect(await ended(memory, intent)).toMatchObject({ status: 'saved', revision: 1 });
@@ -55,7 +53,7 @@ test.each(around('memory_suppress'))(
   async (phase, commit) => {
     const id = `obsolete${phase}`;
     await ended(memory, await memory.remember({ source: { id, text: id }, target: id }));
-    await killed(phase, commit, () => memory.suppress({ id }));
+    await cluster.killed(phase, commit, () => memory.suppress({ id }));
     expect(await memory.read(id)).toMatchObject({ revision: 2, text: '' });
   },
 );
@@ -63,22 +61,35 @@ test.each(around('memory_suppress'))(
 test.each(around('memory_withdraw'))('killed %s %s: no recall finds the text', async (phase, commit) => {
   const id = `withdrawn${phase}`;
   await memory.write({ id, text: id });
-  expect(await killed(phase, commit, () => memory.withdraw(id))).toEqual({ id, revision: 2 });
+  expect(await cluster.killed(phase, commit, () => memory.withdraw(id))).toEqual({ id, revision: 2 });
   expect(await found(memory, id)).toEqual([]);
 });
 
 test.each(around('memory_write'))("killed %s a tool's %s: there is one document", async (phase, commit) => {
   const text = `axolotl${phase}`;
-  const run = await killed(phase, commit, () => cluster.client.run('saver', text));
+  const run = await cluster.killed(phase, commit, () => cluster.client.run('saver', text));
   expect([run.outcome, await found(memory, text)]).toEqual(['completed', [text]]);
 });
 
 test.each(around('remembering_failure'))('killed %s %s: the step is tried again', async (phase, commit) => {
   const id = `flaky ${phase}`;
-  const intent = await killed(phase, commit, () => memory.remember({ source: { id, text: id }, target: id }));
+  const intent = await cluster.killed(phase, commit, () =>
+    memory.remember({ source: { id, text: id }, target: id }),
+  );
   expect(await ended(memory, intent)).toMatchObject({ status: 'saved', revision: 1 });
   expect(cluster.outside.count(`extract ${id}`)).toBe(2);
 });
+
+/** How often the processor prepared and applied a Thread's page, and under how many keys, once it has caught up. */
+async function processed(threadId) {
+  await eventually(async () =>
+    (await cluster.client.processorProgress('copy')).progress.some(
+      (each) => each.threadId === threadId && each.offset > 0,
+    ),
+  );
+  const applied = cluster.outside.effects().filter((each) => each.startsWith(`apply ${threadId}`));
+  return [cluster.outside.count(`prepare ${threadId}`), applied.length, new Set(applied).size];
+}
 
 test.each([
   ['before', 'processor_lease', 1, 1],
@@ -87,18 +98,22 @@ test.each([
   ['after', 'processor_prepare', 1, 1],
   ['before', 'processor_advance', 1, 2],
   ['after', 'processor_advance', 1, 1],
+  ['before', 'processor_failure', 1, 2],
+  ['after', 'processor_failure', 1, 2],
 ])(
   'killed %s %s: prepared %i time(s), applied %i, under one key',
   async (phase, commit, prepares, applies) => {
-    const { threadId } = await killed(phase, commit, () => cluster.client.run('copied', 'Hi'));
-    await eventually(async () =>
-      (await cluster.client.processorProgress('copy')).progress.every(({ offset }) => offset > 0),
-    );
-    const applied = cluster.outside.effects().filter((each) => each.startsWith(`apply ${threadId}`));
-    expect([cluster.outside.count(`prepare ${threadId}`), applied.length, new Set(applied).size]).toEqual([
-      prepares,
-      applies,
-      1,
-    ]);
+    const threadId = `${phase} ${commit}`;
+    await cluster.killed(phase, commit, () => cluster.client.run('copied', 'Hi', { threadId }));
+    expect(await processed(threadId)).toEqual([prepares, applies, 1]);
   },
 );
+
+test.each(around('processor_ask'))('killed %s %s: the Thread is caught up on once', async (phase, commit) => {
+  const { threadId } = await cluster.client.run('copied', 'Hi');
+  await processed(threadId);
+  // A new version of the processor starts with no progress.
+  await cluster.backend.store.db.deleteFrom('processorProgress').where('threadId', '=', threadId).execute();
+  await cluster.killed(phase, commit, () => cluster.client.runProcessor('copy', { threadId }));
+  expect(await processed(threadId)).toEqual([2, 2, 1]);
+});

@@ -1,5 +1,5 @@
 import { temporalScheduleId } from '../../workers/schedules/temporal-schedule.js';
-import { around, startCluster } from '../support/crash.js';
+import { around, mayBeGone, startCluster } from '../support/crash.js';
 import { eventually } from '../support/stack.js';
 import { outputOf, soon, untilDelivered } from './support.js';
 
@@ -16,6 +16,16 @@ const quiet = () =>
     async () => !(await cluster.backend.store.db.selectFrom('outbox').select('id').executeTakeFirst()),
   );
 
+const subscribe = (room, more = {}) =>
+  client.createSubscription({
+    source: 'pings',
+    partition: room,
+    agent: 'echo',
+    threadId: room,
+    note: room,
+    ...more,
+  });
+
 async function expectOneSubmission(origin, threadId) {
   const [delivery, ...more] = await untilDelivered(client, origin);
   const output = await outputOf(client, delivery);
@@ -29,9 +39,9 @@ test.each(around('create_schedule', 'fire_schedule', 'prepare_delivery', 'admit_
   'killed %s %s: one Submission for the firing',
   async (phase, commit) => {
     const threadId = `firing ${phase} ${commit}`;
-    const crashed = cluster.crashAt({ commit, phase });
-    const schedule = await client.createSchedule({ agent: 'echo', input: 'ring', at: soon(), threadId });
-    await crashed;
+    const schedule = await cluster.killed(phase, commit, () =>
+      client.createSchedule({ agent: 'echo', input: 'ring', at: soon(), threadId }),
+    );
     expect(await expectOneSubmission(schedule, threadId)).toBe('ring');
     expect((await client.schedules({ threadId })).schedules).toMatchObject([
       { status: 'finished', firings: 1 },
@@ -43,24 +53,16 @@ test.each(around('accept_event', 'route_event', 'prepare_delivery', 'admit_deliv
   'killed %s %s: one Submission for the event, from the envelope that was frozen',
   async (phase, commit) => {
     const room = `${phase} ${commit}`;
-    const body = { source: 'pings', partition: room, agent: 'echo', threadId: room, note: room };
-    const subscription = await client.createSubscription(body);
-    const crashed = cluster.crashAt({ commit, phase });
-    await client.publishEvent('pings', { room });
-    await crashed;
+    const subscription = await subscribe(room);
+    await cluster.killed(phase, commit, () => client.publishEvent('pings', { room }));
     const lost = room === 'before prepare_delivery' ? 1 : 0;
     expect(await expectOneSubmission(subscription, room)).toBe(`${room} ${lost + 1}`);
   },
 );
 
-const subscribe = (room, note = room) =>
-  client.createSubscription({ source: 'pings', partition: room, agent: 'echo', threadId: room, note });
-/** The client's retry may find nothing left to delete. */
-const gone = (error) => expect(error.code).toBe('not_found');
-
 test.each(around('delivery_failure'))('killed %s %s: the delivery is tried again', async (phase, commit) => {
   const room = `flaky ${phase}`;
-  const subscription = await subscribe(room);
+  const subscription = await subscribe(room, { mode: 'once' });
   await cluster.killed(phase, commit, () => client.publishEvent('pings', { room }));
   cluster.outside.release(`mended ${room}`);
   expect(await expectOneSubmission(subscription, room)).toMatch(/^flaky/);
@@ -79,7 +81,7 @@ test.each(around('redrive_delivery'))('killed %s %s: it is delivered once', asyn
 
 test.each(around('change_subscription'))('killed %s %s: the edit holds', async (phase, commit) => {
   const room = `${phase} ${commit}`;
-  const subscription = await subscribe(room, 'old');
+  const subscription = await subscribe(room, { note: 'old' });
   await cluster.killed(phase, commit, () => client.editSubscription(subscription.id, { note: room }));
   await client.publishEvent('pings', { room });
   expect(await expectOneSubmission(subscription, room)).toBe(`${room} 1`);
@@ -87,8 +89,8 @@ test.each(around('change_subscription'))('killed %s %s: the edit holds', async (
 
 test.each(around('delete_subscription'))('killed %s %s: it hears no more', async (phase, commit) => {
   const room = `${phase} ${commit}`;
-  const [deleted, kept] = [await subscribe(room, 'deleted'), await subscribe(room)];
-  await cluster.killed(phase, commit, () => client.deleteSubscription(deleted.id).catch(gone));
+  const [deleted, kept] = [await subscribe(room, { note: 'deleted' }), await subscribe(room)];
+  await cluster.killed(phase, commit, () => client.deleteSubscription(deleted.id).catch(mayBeGone));
   await client.publishEvent('pings', { room });
   expect(await expectOneSubmission(kept, room)).toBe(`${room} 1`);
 });
@@ -106,7 +108,7 @@ test.each(around('delete_schedule'))('killed %s %s: it is gone from Temporal too
   const { backend } = cluster;
   const handle = backend.temporal.client.schedule.getHandle(temporalScheduleId(backend, schedule));
   await eventually(() => handle.describe().catch(() => false));
-  await cluster.killed(phase, commit, () => client.deleteSchedule(schedule.id).catch(gone));
+  await cluster.killed(phase, commit, () => client.deleteSchedule(schedule.id).catch(mayBeGone));
   await quiet();
   await expect(handle.describe()).rejects.toMatchObject({ name: 'ScheduleNotFoundError' });
 });
@@ -119,9 +121,9 @@ test.each([
     { name: 'subscribe_to_pings', input: { note: 'x', partition: 'none' } },
   ],
 ])("killed after a tool's %s: its second try makes nothing more", async (commit, list, call) => {
-  const crashed = cluster.crashAt({ commit, phase: 'after' });
-  const { outcome } = await client.run('echo', JSON.stringify(call), { threadId: list });
-  await crashed;
+  const { outcome } = await cluster.killed('after', commit, () =>
+    client.run('echo', JSON.stringify(call), { threadId: list }),
+  );
   const made = (await client[list]({ threadId: list }))[list];
   expect([outcome, made.length]).toEqual(['completed', 1]);
   expect(JSON.stringify(await cluster.events(list, 'tool_output'))).toContain(made[0].id);
@@ -137,9 +139,12 @@ test('one event with 1,000 subscribers is delivered whole, though its router is 
     );
   // Each Thread's lane is held, so that this tests delivery, and not how fast 1,000 Runs go.
   for (const threadId of ['crowd-0', 'crowd-1']) await client.submit('echo', 'hold', { threadId });
-  const crashed = cluster.crashAt({ commit: 'route_event', phase: 'after', nth: 4 });
-  await client.publishEvent('pings', { room: 'crowd' }, { id: 'all' });
-  await crashed;
+  await cluster.killed(
+    'after',
+    'route_event',
+    () => client.publishEvent('pings', { room: 'crowd' }, { id: 'all' }),
+    4,
+  );
   const { db } = cluster.backend.store;
   const accepted = db
     .selectFrom('deliveries')

@@ -18,6 +18,11 @@ const READY = /Worker ready|API listening/;
 export const around = (...commits) =>
   commits.flatMap((commit) => ['before', 'after'].map((phase) => [phase, commit]));
 
+/** For a request that removes something: after a crash, the client's retry may find it gone. */
+export function mayBeGone(error) {
+  if (error.code !== 'not_found') throw error;
+}
+
 /**
  * Real `perdure api` and `perdure worker` processes on a config, given by its path in the checkout. They share
  * a new database and the test run's Temporal server. `stop` checks every invariant, and fails if one is broken.
@@ -113,8 +118,8 @@ export async function startCluster(
   }
 
   /** Does `work` with a failpoint armed, and gives its result once the victim serves again. */
-  async function killed(phase, commit, work) {
-    const [, result] = await Promise.all([crashAt({ commit, phase }), work()]);
+  async function killed(phase, commit, work, nth = 1) {
+    const [, result] = await Promise.all([crashAt({ commit, phase, nth }), work()]);
     return result;
   }
 

@@ -1,6 +1,6 @@
 import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { around, startCluster } from '../support/crash.js';
+import { around, mayBeGone, startCluster } from '../support/crash.js';
 import { eventually } from '../support/stack.js';
 import { listen } from '../tenants/support.js';
 
@@ -41,8 +41,6 @@ test.each(around('webhook_redrive'))('killed %s %s: it arrives once', async (pha
   const run = await client.run('echo', 'Hi');
   const { id } = await eventually(async () => (await undelivered()).find((each) => each.status === 'failed'));
   status = 204;
-  // The client's retry may find it delivered.
-  const redrive = () => client.redriveWebhook(id).catch((error) => expect(error.code).toBe('not_found'));
-  await cluster.killed(phase, commit, redrive);
+  await cluster.killed(phase, commit, () => client.redriveWebhook(id).catch(mayBeGone));
   expect(await takenFor(run)).toEqual([id]);
 });
