@@ -1,6 +1,7 @@
 import type { Mirrored, RunRef, TurnVerdict } from '../../shared/runs/protocol.js';
 import { RetryLater, type ActivityScope, type Runtime } from '../runtime.js';
 import { callTool } from '../tools/call-tool.js';
+import { runBounded } from '../tools/run-bounded.js';
 import { Attempt } from './attempt.js';
 import { takeTurn } from './take-turn.js';
 import { watchLedger } from './watch-ledger.js';
@@ -38,12 +39,15 @@ export async function takeTurnIn(
   if (verdict.next !== 'call' || scope.signal.aborted) return verdict;
   const [call, ...others] = verdict.work;
   if (!call?.local || others.length > 0) return verdict;
-  try {
-    const firstTry = { ...scope, attempt: 1 };
-    const called = await attemptIn(runtime, run, firstTry, (own) => callTool(own, call.callId));
-    return { ...verdict, work: called.work ?? [], log: [...(verdict.log ?? []), ...(called.log ?? [])] };
-  } catch (error) {
-    if (!(error instanceof RetryLater)) throw error;
-    return { ...verdict, work: [{ ...call, afterMs: error.delayMs }] };
+  const firstTry = (signal: AbortSignal) =>
+    attemptIn(runtime, run, { ...scope, signal, attempt: 1 }, (own) => callTool(own, call.callId));
+  // The Turn's own time-out is far longer than the call's.
+  const tried = await runBounded(call.timeoutMs, scope.signal, firstTry, true);
+  if (tried.kind === 'returned') {
+    const { work = [], log = [] } = tried.value;
+    return { ...verdict, work, log: [...(verdict.log ?? []), ...log] };
   }
+  if (tried.kind !== 'threw') return verdict;
+  if (!(tried.error instanceof RetryLater)) throw tried.error;
+  return { ...verdict, work: [{ ...call, afterMs: tried.error.delayMs }] };
 }

@@ -1,7 +1,8 @@
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { defineSubagent, defineTool } from 'perdure';
+import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
+import { defineSubagent, defineTool, registerAgent } from 'perdure';
 import { ModelError } from 'perdure/testing';
 import { z } from 'zod';
+import { backstopMs } from '../../activities/tools/work.js';
 import { readHistories } from '../../workers/verify/history.js';
 import { calls, callThenEcho, scripted } from '../subagents/support.js';
 import { gate, startStack } from '../support/stack.js';
@@ -26,9 +27,18 @@ const down = tool('down', {
     throw new Error(`Down ${++lookUps}`);
   },
 });
+const STUCK_TIMEOUT = 12_345;
+let hangs = 0;
+const stuck = scripted('stuck', callThenEcho(['look']), {
+  profile,
+  tools: [tool('look', { execution: 'readonly', timeout: STUCK_TIMEOUT })],
+});
 const child = scripted('child', callThenEcho(['read']), { profile, tools: [read] });
 const agents = [
   child,
+  registerAgent(stuck, {
+    attempt: () => (stuck.model.requests.length > 0 && hangs++ === 0 ? new Promise(() => {}) : {}),
+  }),
   scripted('mixed', callThenEcho(['read'], ['pay'], ['put']), {
     profile,
     tools: [read, tool('pay', { approval: true }), tool('put', { execution: 'idempotent' })],
@@ -91,6 +101,14 @@ test('that try counts under the retry policy, and is not taken for a lost worker
   const { events } = await stack.client.events(threadId);
   expect(events.filter(({ type }) => type === 'failure').map(({ code }) => code)).toEqual(['error', 'error']);
   expect(lookUps).toBe(3);
+});
+
+test("that try is given up at the call's own time-out, if a hook hangs, and the call is made again", async () => {
+  const real = setTimeout;
+  const hurried: any = (run, ms, ...rest) => real(run, ms === backstopMs(STUCK_TIMEOUT) ? 200 : ms, ...rest);
+  const timers = jest.spyOn(globalThis, 'setTimeout').mockImplementation(hurried);
+  const { output } = await stack.client.run('stuck', 'Go').finally(() => timers.mockRestore());
+  expect([output, hangs > 1]).toEqual(['["look"]', true]);
 });
 
 test("a child has its own agent's profile", async () => {
