@@ -47,7 +47,6 @@ export async function prepareMessage(
     ...(!mapped && { heading: draft.heading }),
     ...(framework && { framework }),
   };
-  // A running agent takes it in when it would otherwise stop; an idle one starts a Run for it.
   const body = toJson({
     agent: agent.id,
     input: mapped ? mapped.input : draft.payload,

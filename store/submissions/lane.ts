@@ -42,7 +42,10 @@ export async function leaveLane(thread: LockedThread, runId: string): Promise<vo
 /** The most input that one Turn takes in. The rest waits for the next. */
 const CLAIMS_PER_TURN = 100;
 
-/** Claims queued input for the Run that holds the lane. Input of another principal or model stays queued. */
+/**
+ * Claims queued input for the Run that holds the lane. Input of another principal or model stays queued. So does an
+ * agent's message, unless one started the Run: the reply to it would take the place of a caller's answer.
+ */
 export async function claimInput(
   thread: LockedThread,
   host: SubmissionRow,
@@ -54,6 +57,7 @@ export async function claimInput(
     .where('epoch', 'is', null)
     .where('principalId', '=', host.principalId)
     .where('model', host.model === null ? 'is' : '=', host.model)
+    .$if(!host.hops, (query) => query.where('hops', 'is', null))
     .limit(CLAIMS_PER_TURN)
     .execute();
   for (const { id } of claimed) await updateSubmission(thread, id, { status: 'joining', hostId: host.id });

@@ -8,7 +8,7 @@ import { getThread } from '../../store/threads/thread-log.js';
 import { eventually, gate, startStack } from '../support/stack.js';
 import { calls, scripted } from './support.js';
 
-let hold = gate();
+let [hold, busy] = [gate(), gate()];
 const held = async ({ signal }) =>
   Promise.race([hold.opened, new Promise((resolve) => signal.addEventListener('abort', resolve))]);
 
@@ -53,8 +53,9 @@ const digTwice = defineTool({
 /** An input of the form `tool {json}` makes that call. Anything else is acknowledged. */
 const boss = scripted(
   'boss',
-  ({ input, turn, results }) => {
+  async ({ input, turn, results }) => {
     const [, name, args] = /^(\w+) (\{.*)$/.exec(input) ?? [];
+    if (input.includes('wait for me')) await busy.opened;
     if (!name) return `noted: ${input}`;
     return turn === 0 ? calls([name, JSON.parse(args)]) : JSON.stringify(results[0].output);
   },
@@ -122,6 +123,21 @@ describe.each(['temporal', 'ephemeral'])('Background Workers on the %s runtime',
     await untilMessages(threadId, 'processed', 'processed');
     await untilMessages(workerId, 'processed');
     expect((await heard(threadId)).map(({ payload }) => payload.output)).toEqual(['dug deeper']);
+  });
+
+  test('reports wait for a caller’s Run to settle with its own answer, then share one Run', async () => {
+    busy = gate();
+    hold.open();
+    const receipt = await stack.client.submit('boss', 'wait for me');
+    const reports = [];
+    for (const input of ['a well', 'a ditch']) {
+      const { toThreadId } = await stack.client.startWorker(receipt.threadId, 'dig', input);
+      reports.push(...(await untilMessages(toThreadId, 'accepted')));
+    }
+    busy.open();
+    expect((await stack.settled(receipt)).output).toBe('noted: wait for me');
+    const [first, second] = await Promise.all(reports.map((report) => stack.settled(report.receipt)));
+    expect([first.joinedTo, second.joinedTo]).toEqual([undefined, reports[0].receipt.submissionId]);
   });
 
   test('cancelling aborts the work, reports it, and seals the worker', async () => {
