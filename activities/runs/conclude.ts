@@ -1,6 +1,6 @@
 import { decodeAnswer } from '../../shared/agents/agent-io.js';
 import { toJson } from '../../shared/json.js';
-import { describeLimit, hasRoomForInput, spentBy } from '../../shared/policy/budget.js';
+import { describeLimit, hasRoomForInput, passedByAnswer } from '../../shared/policy/budget.js';
 import type { Policy } from '../../shared/policy/policy.js';
 import type { RunState } from '../../shared/runs/run-state.js';
 import type { BudgetDimension } from '../../shared/submissions/settlement.js';
@@ -64,8 +64,7 @@ export async function conclude(attempt: Attempt, run: RunState): Promise<void> {
   const { content = '', finishReason } = run.reply ?? {};
   if (finishReason === 'content_filter')
     throw new RunFailure('content_filter', "The provider's content filter stopped the answer");
-  const overTokens = spentBy(run).totalTokens > (policy.tokenBudget ?? Infinity);
-  const exhausted = run.exhausted ?? (overTokens ? 'tokens' : null);
+  const exhausted = run.exhausted ?? passedByAnswer(run, policy);
   if (exhausted && policy.onExhaustion === 'fail') throw exhaustedFailure(exhausted, policy);
 
   const decoded = await userHook('output schema', () => decodeAnswer(agent, content));

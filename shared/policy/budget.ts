@@ -28,6 +28,13 @@ export function passedByBatch(run: RunState, policy: Policy): BudgetDimension | 
   return run.exhausted ?? spent;
 }
 
+/** The budget that the final answer itself has passed, if any. It is paid for by then, so it is kept and marked. */
+export function passedByAnswer(run: RunState, policy: Policy): BudgetDimension | null {
+  const { totalTokens, costMicrousd } = spentBy(run);
+  if (costMicrousd > (policy.costBudgetMicrousd ?? Infinity)) return 'cost';
+  return totalTokens > (policy.tokenBudget ?? Infinity) ? 'tokens' : null;
+}
+
 /** Whether running out of this earns a grace Turn, unless the policy says `fail`. */
 export const landsSoftly = (dimension: BudgetDimension): boolean =>
   dimension === 'turns' || dimension === 'toolCalls' || dimension === 'tokens';

@@ -93,9 +93,15 @@ test('a grace Turn whose answer does not fit the output schema fails the Run', a
   expect(settlement).toMatchObject({ failure: { code: 'budget_exhausted' }, usage: { turns: 2 } });
 });
 
-test('an answer that passes the token budget settles at once, marked', async () => {
-  const { run } = await serve({ policy: { tokenBudget: 50 } }, inOrder({ text: 'Done.', usage }));
-  expect(await run()).toMatchObject({ output: 'Done.', exhausted: 'tokens', usage: { turns: 1 } });
+const kept = { output: 'Done.', finishReason: 'budget-exhausted', usage: { turns: 1 } };
+test.each([
+  [{ tokenBudget: 50 }, { ...kept, exhausted: 'tokens' }],
+  [{ costBudgetMicrousd: 50 }, { ...kept, exhausted: 'cost' }],
+  [{ costBudgetMicrousd: 100 }, { output: 'Done.', finishReason: 'stop' }],
+  [{ costBudgetMicrousd: 50, onExhaustion: 'fail' }, { failure: { code: 'budget_exhausted' } }],
+])('an answer of 100 tokens under %j settles at once as %j', async (policy, settlement) => {
+  const { run } = await serve({ policy }, inOrder({ text: 'Done.', usage }), { prices });
+  expect(await run()).toMatchObject(settlement);
 });
 
 test('old results are pruned when the next prompt would eat into the Completion Reserve', async () => {
