@@ -3,6 +3,7 @@ import type { RequestView } from '../shared/requests/request.js';
 import type { RunRef } from '../shared/runs/protocol.js';
 import type { Settlement } from '../shared/submissions/settlement.js';
 import type { SubmissionView } from '../shared/submissions/submission.js';
+import { preview } from '../shared/text.js';
 import { followSubmission } from '../store/live/follow-submission.js';
 import type { Store } from '../store/store.js';
 import { getSubmission } from '../store/submissions/ledger.js';
@@ -67,6 +68,12 @@ export function describeSettlement({ outcome, failure, finishReason, exhausted, 
   return `Completed${caveat}: ${spent.join(', ')}.`;
 }
 
+export function saySources({ citations = [] }: Settlement): void {
+  const cited = citations.filter(({ source, quote }) => source !== null && quote !== null);
+  for (const { document, quote } of new Map(cited.map((citation) => [citation.source, citation])).values())
+    say(`  Source: ${document}: "${preview(quote ?? '', 160)}"`);
+}
+
 /** Prints what came of a Submission, and returns the exit code that goes with it. */
 export function report(view: SubmissionView, options: Omit<FollowOptions, 'signal'>): number {
   const { settlement, submissionId, status } = view;
@@ -80,6 +87,7 @@ export function report(view: SubmissionView, options: Omit<FollowOptions, 'signa
     return EXIT.unsettled;
   }
   const { outcome } = settlement;
+  if (!options.quiet) saySources(settlement);
   if (!options.quiet || outcome !== 'completed') say(describeSettlement(settlement));
   return outcome === 'completed' ? EXIT.ok : EXIT[outcome];
 }

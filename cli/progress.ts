@@ -1,8 +1,18 @@
 import { asText } from '../shared/json.js';
 import { preview } from '../shared/text.js';
-import { builtIn, type ThreadEvent } from '../shared/trace/events.js';
+import { builtIn, type ThreadEvent, type ToolResult } from '../shared/trace/events.js';
+import { count } from './output.js';
 
 const short = (text: string) => preview(text, 160);
+
+function describeResult({ text, data, elements, images }: ToolResult): string {
+  const parts = [
+    ...(text === null && data === null ? [] : [text ?? asText(data)]),
+    ...(elements.length > 0 ? [`(${count(elements.length, 'element')})`] : []),
+    ...(images.length > 0 ? [`(${count(images.length, 'image')})`] : []),
+  ];
+  return parts.length > 0 ? parts.join(' ') : 'null';
+}
 
 /** Returns a function that turns a Run's events, given in order, into the lines that show its progress. */
 export function progressLines({ withText }: { withText: boolean }): (event: ThreadEvent) => string[] {
@@ -26,7 +36,7 @@ export function progressLines({ withText }: { withText: boolean }): (event: Thre
         return [short(`… ${toolOf.get(event.callId)} ${asText(event.data)}`)];
       case 'effect_result': {
         const name = [toolOf.get(event.callId), event.step].filter(Boolean).join('/');
-        const result = event.text ?? asText(event.data);
+        const result = describeResult(event);
         return [short(event.error === null ? `← ${name} ${result}` : `✗ ${name} ${event.error}`)];
       }
       case 'failure':

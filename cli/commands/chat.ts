@@ -11,7 +11,7 @@ import { abort } from '../../store/submissions/abort.js';
 import { submit } from '../../store/submissions/admit.js';
 import { selectThread } from '../../store/threads/thread-log.js';
 import { exitCodeOf } from '../exit-codes.js';
-import { follow, report } from '../follow.js';
+import { follow, report, saySources } from '../follow.js';
 import { addOptions, callerOf, callerOptions, commandLine, type CallerOptions } from '../options.js';
 import { say } from '../output.js';
 import { valueFor } from '../read-value.js';
@@ -25,12 +25,6 @@ interface Options extends CallerOptions {
   thread?: string;
   model?: string;
   worker: boolean;
-}
-
-function saySources({ citations = [] }: Settlement): void {
-  const cited = citations.filter(({ source, quote }) => source !== null && quote !== null);
-  for (const { document, quote } of new Map(cited.map((citation) => [citation.source, citation])).values())
-    say(`  Source: ${document}: "${preview(quote ?? '', 160)}"`);
 }
 
 async function converse(

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { JsonRecord, JsonValue } from '../json.js';
 import { Settlement } from '../submissions/settlement.js';
+import { Element } from '../trace/elements.js';
 import { builtIn, ROOT, type ThreadEvent } from '../trace/events.js';
 import { settlementIn } from './thread-state.js';
 
@@ -10,7 +11,14 @@ const TranscriptCall = z.object({
   id: z.string(),
   name: z.string(),
   arguments: JsonRecord,
-  result: z.object({ data: JsonValue, text: z.string().nullable(), error: z.string().nullable() }).optional(),
+  result: z
+    .object({
+      data: JsonValue,
+      text: z.string().nullable(),
+      error: z.string().nullable(),
+      elements: z.array(Element),
+    })
+    .optional(),
 });
 
 export const TranscriptEntry = z.discriminatedUnion('role', [
@@ -48,7 +56,8 @@ export function transcriptOf(events: readonly ThreadEvent[]): TranscriptEntry[] 
     // The later of the two stands: an Unknown Outcome may be closed after its Run has settled.
     if (event.type === 'tool_output' || (event.type === 'effect_result' && event.step === null)) {
       const call = calls.get(event.callId);
-      if (call) call.result = { data: event.data, text: event.text, error: event.error };
+      if (call)
+        call.result = { data: event.data, text: event.text, error: event.error, elements: event.elements };
     }
   }
   return entries;

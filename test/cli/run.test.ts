@@ -1,7 +1,8 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { expect, test } from '@jest/globals';
 import Sqlite from 'better-sqlite3';
+import { mirrored } from '../support/cli.js';
 import { startMockProvider } from '../support/mock-provider.js';
 import { project, SHARED_TEMPORAL } from './project.js';
 
@@ -52,4 +53,15 @@ test("init's config loads where nothing is installed, as under npx", async () =>
   rmSync(join(folder, 'node_modules'), { recursive: true });
   await run(['init']);
   expect(await run(['requests'])).toMatchObject({ code: 0, stderr: '' });
+});
+
+test('run counts the elements of a result, and lists the Sources of the answer', async () => {
+  const documents = { RESEARCH_FOLDER: resolve('examples/research/documents') };
+  const { run } = project({
+    env: { ...SHARED_TEMPORAL, ...documents, PERDURE_CONFIG: mirrored('temporal.config.ts') },
+  });
+  const { stdout, stderr } = await run(['run', 'survey', 'When is a release rolled back?']);
+  expect(stdout).toContain('the rate of failed payments doubles');
+  expect(stderr).toMatch(/← ask_researcher .*\n[^]*Source: releases\.md: "A release is rolled back/);
+  expect((await run(['run', 'research', 'Backups?'])).stderr).toMatch(/← search \(\d+ elements\)\n/);
 });
