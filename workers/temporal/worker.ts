@@ -17,7 +17,7 @@ import { registerSearchAttributes } from './search-attributes.js';
 export interface WorkerOptions {
   /** Model calls, Tool Calls and Steps under way at once. Default 200. */
   maxConcurrentActivities?: number;
-  /** Runs whose workflow state stays in memory. Default 250. */
+  /** Runs whose workflow state stays in memory. Default 250, or 40 more than `maxConcurrentActivities` if that is more. */
   maxCachedRuns?: number;
 }
 
@@ -79,7 +79,8 @@ export async function startWorker(
   options: WorkerOptions = {},
 ): Promise<RunningWorker> {
   const { store, logger, temporal, env } = deployment;
-  const { maxConcurrentActivities = 200, maxCachedRuns = 250 } = options;
+  const { maxConcurrentActivities = 200, maxCachedRuns = Math.max(250, maxConcurrentActivities + 40) } =
+    options;
   const registry = withModels(deployment.registry, () => modelFromEnvironment(env));
   const runtime: Runtime = { store, logger, registry, stragglers: new Set() };
   installTemporalRuntime(logger);
