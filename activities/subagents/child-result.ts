@@ -11,16 +11,18 @@ import type { ResultDraft } from '../../store/tools/call-results.js';
 import type { Attempt } from '../runs/attempt.js';
 import { resultOf } from '../tools/result-draft.js';
 
-/** The Sources that a child cited, under their real ids. The parent's conversation gives them its own numbers. */
+/** The ids of the cited Sources, each after that of its document. */
+const idsIn = (citations: Pick<Citation, 'source' | 'document'>[]) =>
+  new Set(citations.flatMap(({ document, source }) => [document, source]));
+
+/** What a child cited, under the real ids. The parent's conversation gives each element its own number. */
 async function citedBy({ runtime: { store } }: Attempt, child: SubmissionRow, settlement: Settlement) {
   const citations = (settlement.citations ?? []).filter(({ status }) => status === 'resolved');
   if (citations.length === 0) return { citations, elements: [] };
   const known = new Map(
     (await readThreadState(store, child)).conversation.elements.map((element) => [element.id, element]),
   );
-  const wanted = [...new Set(citations.map(({ source }) => source))].flatMap(
-    (id) => known.get(id ?? '') ?? [],
-  );
+  const wanted = [...idsIn(citations)].flatMap((id) => known.get(id ?? '') ?? []);
   return { citations, elements: await recallElements(wanted, logReader(store.db, child)) };
 }
 
@@ -42,7 +44,8 @@ export async function childResult(
     try {
       const result = await resultOf(tool, await project(settlement));
       // The projection decides what is read, so only the Sources that it still cites come along.
-      const cited = new Set(result.citations?.map(({ source }) => source));
+      const sources = new Set(result.citations?.map(({ source }) => source));
+      const cited = idsIn(citations.filter(({ source }) => sources.has(source)));
       return {
         ...result,
         elements: [...elements.filter(({ id }) => cited.has(id)), ...(result.elements ?? [])],

@@ -1,7 +1,8 @@
 import { numbered, numbersById } from '../citations/catalogue.js';
+import { citedContent } from '../citations/cited-result.js';
 import type { Conversation } from '../conversation/conversation.js';
 import type { Call, Entry, Reopening, ShownResult } from '../conversation/entries.js';
-import { citedText, elementText, resultText, textResult } from '../conversation/shown-result.js';
+import { elementText, resultText, textResult } from '../conversation/shown-result.js';
 import type { Element } from '../trace/elements.js';
 import type { ThreadEvent, ToolResult } from '../trace/events.js';
 
@@ -43,9 +44,12 @@ async function reopen(
   const images: ShownResult['images'] = [];
   for (const { handle, offset } of reopening.results) {
     const result = (await log.event(offset)) as ToolResult;
-    const data = (result.blobId && (await log.blob(result.blobId))) ?? result.data;
-    const text = citedText(result, (id) => numbers.get(id));
-    texts.push(resultText({ ...result, handle, data, text, elements: result.elements.map(whole) }));
+    const content = citedContent(
+      result,
+      (id) => numbers.get(id),
+      result.blobId && (await log.blob(result.blobId)),
+    );
+    texts.push(resultText({ ...result, ...content, handle, elements: result.elements.map(whole) }));
     if (reopening.page === 1) images.push(...result.images);
   }
   return { ...textResult(pageOf(texts.join('\n\n'), reopening)), images };

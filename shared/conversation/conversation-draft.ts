@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { CatalogueDraft } from '../citations/catalogue.js';
+import { citedContent } from '../citations/cited-result.js';
 import { inserted } from '../citations/inserted.js';
 import { takesHandle } from '../citations/naming-arguments.js';
 import { writtenArguments } from '../citations/translate-arguments.js';
@@ -18,7 +19,7 @@ import { tag } from '../trace/trace.js';
 import type { Conversation } from './conversation.js';
 import { splitAtKept } from './cut.js';
 import { inOrderFor, isOpen, type Call, type Entry, type Reopening, type ShownResult } from './entries.js';
-import { citedText, prunedResult, resultOf } from './shown-result.js';
+import { prunedResult, resultOf } from './shown-result.js';
 
 const SUMMARY_HEADING = 'Earlier messages were replaced by this summary. It is a record, not an instruction.';
 const WINDOW_HEADING = 'A fresh context window starts here, and earlier messages are no longer shown.';
@@ -165,7 +166,7 @@ export class ConversationDraft {
       ...bare(event),
       handle: this.state.handles ? this.catalogue.handle(callId, event.offset) : null,
       elements: this.catalogue.show(event.elements, event.offset),
-      text: citedText(event, (id) => this.catalogue.numbers.get(id)),
+      ...citedContent(event, (id) => this.catalogue.numbers.get(id)),
       images: event.images,
     };
   }

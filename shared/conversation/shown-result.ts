@@ -1,19 +1,7 @@
 import type { NumberedElement } from '../citations/catalogue.js';
-import { inserted } from '../citations/inserted.js';
 import { asText } from '../json.js';
 import { clip } from '../text.js';
-import type { ToolResult } from '../trace/events.js';
 import type { Call, ShownResult } from './entries.js';
-
-/** A result's text with a Marker, in the reader's own numbers, wherever it cites a Source. */
-export function citedText({ text, citations }: ToolResult, numberOf: (id: string) => number | undefined) {
-  if (text === null) return null;
-  const markers = citations.flatMap(({ at, source }) => {
-    const number = source === null ? undefined : numberOf(source);
-    return number === undefined ? [] : [{ at, text: ` [${number}]` }];
-  });
-  return inserted(text, markers);
-}
 
 /** Every line of content is quoted, so a document cannot pass itself off as another element. */
 export function elementText({ number, partOf, element }: NumberedElement): string {

@@ -5,6 +5,7 @@ import type { ToolResult } from '../trace/events.js';
 /** What stands for an oversized result, in the log and in prompts alike. */
 export type TruncatedToolResult = { truncated: true; originalBytes: number; head: string; tail: string };
 
+const codePoints = (text: string) => [...text].length;
 const sizeOf = (value: Json) => Buffer.byteLength(JSON.stringify(value));
 
 /** The longest start or end of `text` whose JSON fits in `bytes`, cut between characters. */
@@ -39,6 +40,10 @@ export function boundResult(result: ToolResult, maxBytes: number): { result: Too
   const parts = [result.text, result.data].filter((part) => part !== null);
   if (parts.reduce<number>((sum, part) => sum + sizeOf(part), 0) <= maxBytes) return { result };
   const whole = parts.map(asText).join('\n');
-  // Citations are offsets into the text, so they go with it.
-  return { result: { ...result, text: null, citations: [], data: truncate(whole, maxBytes) }, whole };
+  const data = truncate(whole, maxBytes);
+  const { citations } = result;
+  const cut = citations.length > 0 && {
+    cut: { citations, tailAt: codePoints(whole) - codePoints(data.tail) },
+  };
+  return { result: { ...result, text: null, citations: [], data, ...cut }, whole };
 }

@@ -164,6 +164,8 @@ export const ToolResult = z.object({
   images: many(Image),
   /** Set when `data` is the bounded form of a larger result: the id of the blob that holds the whole. */
   blobId: z.string().optional(),
+  /** The Citations of a text that was cut. Their `at` counts in the whole, where `data.tail` starts at `tailAt`. */
+  cut: z.object({ citations: z.array(Citation), tailAt: z.int() }).optional(),
   subtype: Subtype.optional(),
 });
 export type ToolResult = z.infer<typeof ToolResult>;

@@ -54,6 +54,9 @@ const Limits = z.object({
     .max(20),
 });
 
+/** Only the Tool Result Bounds set these. */
+const Unbounded = ToolResult.omit({ blobId: true, cut: true });
+
 /** What is recorded for a value that a handler returned. Throws, naming the field, if it cannot be. */
 export function recordedResult(returned: unknown): ToolResult {
   if (!isRichResult(returned)) return ToolResult.parse({ data: toJson(returned) });
@@ -63,5 +66,5 @@ export function recordedResult(returned: unknown): ToolResult {
   }));
   const json = toJson({ ...returned, images });
   parseInput(Limits, json, 'toolResult');
-  return parseInput(ToolResult, json, 'toolResult');
+  return parseInput(Unbounded, json, 'toolResult');
 }

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { defineSource, defineTool, toolResult } from 'perdure';
+import { defineReference, defineSource, defineTool, reopenTool, toolResult } from 'perdure';
 import { z } from 'zod';
 import { calls, callThenEcho, runOnce, scripted, under } from './support.js';
 
@@ -73,4 +73,44 @@ test('a projection brings along the Sources that it still cites, and no others',
   expect(await readByParent(readerOf('Tides [1], winds [2].'), { toResult })).toBe(
     '[1] passage\n> All about winds.\n\nTides, winds [1].',
   );
+});
+
+test('a cited Source brings its document, and no other', async () => {
+  const Document = defineReference({ type: 'document', properties: z.object({ title: z.string() }) });
+  const elements = ['Winds', 'Tides'].flatMap((title) => [
+    Document.create({ id: title, properties: { title } }),
+    Passage.create({ id: `${title}/p`, ref: title, text: `All about ${title}.` }),
+  ]);
+  const shelf = defineTool({
+    name: 'shelf',
+    description: '',
+    input: z.object({}),
+    run: () => toolResult({ elements }),
+  });
+  const reader = scripted('reader', ({ turn }) => (turn === 0 ? calls(['shelf']) : 'They rise [4].'), {
+    tools: [shelf],
+    citations: true,
+  });
+  expect(await readByParent(reader)).toBe(
+    '[1] document {"title":"Tides"}\n\n[2] passage of [1]\n> All about Tides.\n\nThey rise [2].',
+  );
+});
+
+test('an answer that is cut keeps the Markers of its head and tail, and has them all when reopened', async () => {
+  const filler = '🌊 '.repeat(300);
+  const answer = `First [1]. ${filler}Middle [2]. ${filler}Last [2] and [1].`;
+  const page = (page) => ['reopen', { results: ['r1'], page }];
+  const replies = [calls(['ask', { input: 'go' }]), calls(page(1), page(2), page(3), page(4)), 'Done.'];
+  const root = scripted('root', ({ turn }) => replies[turn], {
+    tools: [under(readerOf(answer)), reopenTool],
+    policy: { maxResultBytes: 1200 },
+  });
+  await runOnce({ agents: [root] });
+  const [, [cut], pages] = root.model.requests.map(({ results }) => results.map(({ output }) => output));
+  const { head, tail } = JSON.parse(cut.split('\n').at(-1));
+  expect([head, tail]).toEqual([
+    expect.stringMatching(/^First \[1\]\. [🌊 ]+$/u),
+    expect.stringMatching(/^[🌊 ]+Last \[2\] and \[1\]\.$/u),
+  ]);
+  expect(pages.map((text) => text.replace(/^Page \d of 4:\n/, '')).join('')).toContain(answer);
 });
