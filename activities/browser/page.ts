@@ -4,10 +4,11 @@ import { pageUrl } from '../../shared/browser/network.js';
 import { fitItems, fitText } from '../../shared/browser/results.js';
 import type { Bounded, Link, Match, PageState } from '../../shared/browser/results.js';
 import { parseInput } from '../../shared/errors.js';
+import { clip } from '../../shared/text.js';
 import { linksOfPage, markdownOfPage, matchesInPage } from './in-page.js';
 import { requireOutput, type Output } from './options.js';
 import { outlineOf } from './outline.js';
-import type { Pass } from './pass.js';
+import { MAX_URL, type Pass } from './pass.js';
 
 export const Target = z
   .object({
@@ -52,6 +53,8 @@ export interface BrowserPage extends PageReader {
   scroll(pixels: number): Promise<PageState>;
 }
 
+const READ_TRIES = 3;
+
 // What is said of input that was turned down before any was sent.
 const NOT_SENT = /Unknown key|not an? <|cannot be filled|Cannot type text|Malformed value|has no such option/;
 
@@ -63,10 +66,15 @@ export function browserPage(pass: Pass): BrowserPage {
   const read = <Result extends object>(output: Output, work: () => Promise<Result>) =>
     pass.action(async () => {
       requireOutput(pass.terms.settings, output);
-      // Chromium's own error page must not be cited as a site's.
-      if (page.url().startsWith('chrome-error:'))
-        throw new Error('The page, or where it went next, did not load');
-      return work();
+      // A page may leave while it is read, and what is read must be cited under its own URL.
+      for (let tries = 0; tries < READ_TRIES; tries++) {
+        if (pass.showsError) throw new Error('The page, or where it went next, did not load');
+        const url = page.url();
+        const reading = work();
+        await reading.catch(() => undefined);
+        if (page.url() === url) return { ...(await reading), url: clip(url, MAX_URL) };
+      }
+      throw new Error('The page kept going elsewhere while it was read');
     });
 
   function locate(target: Target): Locator {

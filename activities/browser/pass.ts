@@ -9,6 +9,7 @@ import { openPage, type Connection } from './connection.js';
 import type { BrowserSettings } from './options.js';
 
 const MAX_NOTES = 20;
+export const MAX_URL = 8192;
 /** Playwright's own time-out comes first, and says more. This one is for a page that has stopped responding. */
 export const GRACE_MS = 2000;
 const QUIET_MS = 250;
@@ -40,6 +41,8 @@ export class Pass {
   private readonly notes: string[] = [];
   private queue: Promise<unknown> = Promise.resolve();
   private lastRequestAt = 0;
+  /** A navigation has failed, and Chromium has yet to put its error page up. */
+  private errorIsDue = false;
   private readonly loading = new Set<unknown>();
   private readonly ended = new AbortController();
   private readonly expiry: NodeJS.Timeout;
@@ -53,9 +56,18 @@ export class Pass {
     page.on('request', (request) => this.loading.add(request)).on('requestfinished', finished);
     page.on('requestfailed', (request) => {
       finished(request);
-      const refusal = refusalIn(request.failure()?.errorText ?? '');
+      const why = request.failure()?.errorText ?? '';
+      const refusal = refusalIn(why);
       if (refusal) this.note(`Refused ${new URL(request.url()).origin}: ${refusal}`);
+      // An aborted navigation, as for a download, leaves the page as it is.
+      if (
+        request.isNavigationRequest() &&
+        request.frame() === page.mainFrame() &&
+        !why.includes('ERR_ABORTED')
+      )
+        this.errorIsDue = !this.showsError;
     });
+    page.on('framenavigated', (frame) => (this.errorIsDue &&= frame !== page.mainFrame()));
     page.on('dialog', (dialog) => {
       const accepts = this.accepts || dialog.type() === 'beforeunload';
       this.note(`${accepts ? 'Accepted' : 'Dismissed'} a dialog: ${dialog.message()}`);
@@ -79,6 +91,11 @@ export class Pass {
     return this.ended.signal.aborted;
   }
 
+  /** Whether the page is Chromium's own error page, which must not be cited as a site's. */
+  get showsError(): boolean {
+    return this.page.url().startsWith('chrome-error:');
+  }
+
   /** Resolves once no action can reach the page any more. */
   async end(why = 'The browser was closed'): Promise<void> {
     this.ended.abort(new ToolError(why));
@@ -97,7 +114,7 @@ export class Pass {
       try {
         const found = await work();
         const title = preview(await this.page.title().catch(() => ''), 200);
-        return { url: clip(this.page.url(), 8192), title, notes: this.notes.splice(0), ...found };
+        return { url: clip(this.page.url(), MAX_URL), title, notes: this.notes.splice(0), ...found };
       } catch (error) {
         const why = describe(this.isOver ? this.ended.signal.reason : error);
         throw this.sent
@@ -116,7 +133,8 @@ export class Pass {
   async settle(deadline: number): Promise<void> {
     this.lastRequestAt = Date.now();
     const giveUpAt = Math.min(deadline, Date.now() + MAX_SETTLE_MS);
-    const isBusy = () => this.loading.size > 0 || Date.now() - this.lastRequestAt < QUIET_MS;
+    const isBusy = () =>
+      this.loading.size > 0 || this.errorIsDue || Date.now() - this.lastRequestAt < QUIET_MS;
     while (isBusy() && Date.now() < giveUpAt && !this.isOver)
       await new Promise((resolve) => setTimeout(resolve, 25));
   }

@@ -1,7 +1,8 @@
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { defineAgent } from 'perdure';
 import { captureTools, defineBrowser } from 'perdure/browser';
 import { scriptedModel } from 'perdure/testing';
+import { Pass } from '../../activities/browser/pass.js';
 import { eventually, startStack } from '../support/stack.js';
 import { startRemote } from './remote.js';
 import { SHOP, startSite } from './site.js';
@@ -21,7 +22,7 @@ const PAGES = {
     <button onclick="out.textContent = confirm('Sure?')">Delete</button><button disabled>Off</button><a href=/never>Slow</a>
     <a href=/late target=_blank>New</a><p id=out></p><div style="height: 3000px"></div><script>onscroll = () => (out.textContent = scrollY)</script>`,
   '/login': `<table><tr><td><input id=a type=password></table><input id=b type=password placeholder=Again><input value=Ada>`,
-  '/moved': '<script>onload = () => (location = "https://other.test/")</script>',
+  '/moved': '<script>fetch("/never"); onload = () => (location = "https://other.test/")</script>',
   '/sent': (url) => `Sent ${url.search}`,
   '/never': () => {},
   '/hang': '<script>setTimeout(() => { for (;;); })</script>',
@@ -156,6 +157,17 @@ test("Chromium's error page is not captured as the page", () =>
   expect(browser().capture({ url: at('/moved'), output: 'markdown' })).rejects.toThrow(
     'did not load. Refused https://other.test',
   ));
+
+test('a page that leaves while it is read is read again where it went', async () => {
+  const { evaluate } = Pass.prototype;
+  jest.spyOn(Pass.prototype, 'evaluate').mockImplementationOnce(async function (...args) {
+    const read = await evaluate.apply(this, args);
+    await this.page.goto(at('/two'));
+    return read;
+  });
+  const page = await browser().capture({ url: at('/late'), output: 'markdown' });
+  expect(page).toMatchObject({ url: at('/two'), markdown: 'Two' });
+});
 
 async function crawled(limits, path = '/site') {
   const crawl = browser({ network: { mode: 'Unrestricted' }, cdpUrl: undefined, launch: site.launch }).crawl({
