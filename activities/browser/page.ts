@@ -8,7 +8,7 @@ import { clip } from '../../shared/text.js';
 import { linksOfPage, markdownOfPage, matchesInPage } from './in-page.js';
 import { requireOutput, type Output } from './options.js';
 import { outlineOf } from './outline.js';
-import { MAX_URL, type Pass } from './pass.js';
+import { isErrorPage, MAX_URL, type Pass } from './pass.js';
 
 export const Target = z
   .object({
@@ -67,12 +67,15 @@ export function browserPage(pass: Pass): BrowserPage {
     pass.action(async () => {
       requireOutput(pass.terms.settings, output);
       // A page may leave while it is read, and what is read must be cited under its own URL.
+      const deadline = Date.now() + limits.actionTimeout;
       for (let tries = 0; tries < READ_TRIES; tries++) {
-        if (pass.showsError) throw new Error('The page, or where it went next, did not load');
-        const url = page.url();
+        const { id, url } = await pass.document();
+        if (isErrorPage(url)) throw new Error('The page, or where it went next, did not load');
         const reading = work();
         await reading.catch(() => undefined);
-        if (page.url() === url) return { ...(await reading), url: clip(url, MAX_URL) };
+        if ((await pass.document()).id === id) return { ...(await reading), url: clip(url, MAX_URL) };
+        await page.waitForLoadState('domcontentloaded', { timeout: Math.max(1, deadline - Date.now()) });
+        await pass.settle(deadline);
       }
       throw new Error('The page kept going elsewhere while it was read');
     });

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { Page } from 'playwright-core';
+import type { CDPSession, Page } from 'playwright-core';
 import { UncertainActionError, type PageState } from '../../shared/browser/results.js';
 import { messageOf } from '../../shared/errors.js';
 import { clip, preview } from '../../shared/text.js';
@@ -22,6 +22,9 @@ export interface Terms {
   /** Counts an action, or throws if it may not start. */
   admit(): void | Promise<void>;
 }
+
+/** Chromium's own error page must not be cited as a site's. */
+export const isErrorPage = (url: string): boolean => url.startsWith('chrome-error:');
 
 function describe(error: unknown): string {
   const message = stripVTControlCharacters(messageOf(error)).replace(/^\w+\.\w+: (Error: )?/, '');
@@ -65,7 +68,7 @@ export class Pass {
         request.frame() === page.mainFrame() &&
         !why.includes('ERR_ABORTED')
       )
-        this.errorIsDue = !this.showsError;
+        this.errorIsDue = !isErrorPage(page.url());
     });
     page.on('framenavigated', (frame) => (this.errorIsDue &&= frame !== page.mainFrame()));
     page.on('dialog', (dialog) => {
@@ -89,11 +92,6 @@ export class Pass {
 
   get isOver(): boolean {
     return this.ended.signal.aborted;
-  }
-
-  /** Whether the page is Chromium's own error page, which must not be cited as a site's. */
-  get showsError(): boolean {
-    return this.page.url().startsWith('chrome-error:');
   }
 
   /** Resolves once no action can reach the page any more. */
@@ -137,12 +135,21 @@ export class Pass {
       this.loading.size > 0 || this.errorIsDue || Date.now() - this.lastRequestAt < QUIET_MS;
     while (isBusy() && Date.now() < giveUpAt && !this.isOver)
       await new Promise((resolve) => setTimeout(resolve, 25));
+    // A response that breaks off after it has begun to show brings no error page.
+    this.errorIsDue = false;
+  }
+
+  /** What the page shows. Its `id` changes when another loads, but not when a script rewrites the URL. */
+  document(): Promise<{ id: string; url: string }> {
+    return this.inSession(async (session) => {
+      const { frame } = (await session.send('Page.getFrameTree')).frameTree;
+      return { id: frame.loaderId, url: frame.url + (frame.urlFragment ?? '') };
+    });
   }
 
   /** Runs `code` in a world of its own, where the page's scripts cannot redefine what it calls. */
-  async evaluate<Input, Result>(code: (input: Input) => Result, input: Input): Promise<Result> {
-    const session = await this.page.context().newCDPSession(this.page);
-    try {
+  evaluate<Input, Result>(code: (input: Input) => Result, input: Input): Promise<Result> {
+    return this.inSession(async (session) => {
       const { frameTree } = await session.send('Page.getFrameTree');
       const world = await session.send('Page.createIsolatedWorld', {
         frameId: frameTree.frame.id,
@@ -157,6 +164,13 @@ export class Pass {
       });
       if (exceptionDetails) throw new Error(exceptionDetails.exception?.description?.split('\n')[0]);
       return result.value as Result;
+    });
+  }
+
+  private async inSession<Result>(work: (session: CDPSession) => Promise<Result>): Promise<Result> {
+    const session = await this.page.context().newCDPSession(this.page);
+    try {
+      return await work(session);
     } finally {
       session.detach().catch(() => undefined);
     }

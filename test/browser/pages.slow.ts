@@ -23,6 +23,11 @@ const PAGES = {
     <a href=/late target=_blank>New</a><p id=out></p><div style="height: 3000px"></div><script>onscroll = () => (out.textContent = scrollY)</script>`,
   '/login': `<table><tr><td><input id=a type=password></table><input id=b type=password placeholder=Again><input value=Ada>`,
   '/moved': '<script>fetch("/never"); onload = () => (location = "https://other.test/")</script>',
+  '/in-parts': (_url, _request, response) => {
+    response.write('<p>First</p>');
+    setTimeout(() => response.end('<p>Last</p>'), 600);
+  },
+  '/ticking': `Ticking<script>let n = 0; setInterval(() => history.replaceState(0, '', '?' + n++ + '#now'), 4)</script>`,
   '/sent': (url) => `Sent ${url.search}`,
   '/never': () => {},
   '/hang': '<script>setTimeout(() => { for (;;); })</script>',
@@ -162,11 +167,16 @@ test('a page that leaves while it is read is read again where it went', async ()
   const { evaluate } = Pass.prototype;
   jest.spyOn(Pass.prototype, 'evaluate').mockImplementationOnce(async function (...args) {
     const read = await evaluate.apply(this, args);
-    await this.page.goto(at('/two'));
+    await this.page.goto(at('/in-parts'), { waitUntil: 'commit' });
     return read;
   });
   const page = await browser().capture({ url: at('/late'), output: 'markdown' });
-  expect(page).toMatchObject({ url: at('/two'), markdown: 'Two' });
+  expect(page).toMatchObject({ url: at('/in-parts'), markdown: 'First\n\nLast' });
+});
+
+test('a page that keeps rewriting its URL is read', async () => {
+  const page = await browser().capture({ url: at('/ticking'), output: 'markdown' });
+  expect(page).toMatchObject({ url: expect.stringMatching(/\/ticking\?\d+#now$/), markdown: 'Ticking' });
 });
 
 async function crawled(limits, path = '/site') {
