@@ -1,7 +1,8 @@
 import { checkOutput } from '../../shared/agents/agent-io.js';
 import type { Json } from '../../shared/json.js';
+import { passedByAnswer } from '../../shared/policy/budget.js';
 import { declaredIn } from '../../shared/runs/batch-state.js';
-import type { RunState } from '../../shared/runs/run-state.js';
+import { closeBatch, type RunState } from '../../shared/runs/run-state.js';
 import type { EventOf } from '../../shared/trace/events.js';
 import type { Ending } from '../../store/submissions/settle.js';
 import { readBlob } from '../../store/threads/blobs.js';
@@ -50,7 +51,8 @@ export async function completionOf(attempt: Attempt, run: RunState): Promise<End
       'invalid_output',
       `"${call.name}" succeeded, but its completion does not fit the output schema. ${checked.problem}`,
     );
-  const { exhausted } = run;
+  // The tool has run by now, so passing a budget marks the Run and never fails it.
+  const exhausted = run.exhausted ?? passedByAnswer(closeBatch(run), agent.policy);
   return completed(
     attempt,
     checked.output,

@@ -104,6 +104,14 @@ test.each([
   expect(await run()).toMatchObject(settlement);
 });
 
+test('a Completion Tool’s answer that passes the budget is kept and marked', async () => {
+  const finish = tool('finish', () => 'Done.');
+  const policy = { tokenBudget: 50, onExhaustion: 'fail' };
+  const agent = { tools: [finish], completionTool: completeWith(finish), policy };
+  const { run } = await serve(agent, inOrder({ ...calls('finish'), usage }));
+  expect(await run()).toMatchObject({ ...kept, exhausted: 'tokens' });
+});
+
 test('old results are pruned when the next prompt would eat into the Completion Reserve', async () => {
   const policy = { tokenBudget: 7000, completionReserveTokens: 2000 };
   const { run, logged } = await serve(
