@@ -42,9 +42,16 @@ export async function leaveLane(thread: LockedThread, runId: string): Promise<vo
 /** The most input that one Turn takes in. The rest waits for the next. */
 const CLAIMS_PER_TURN = 100;
 
+/** Whether a caller's input, rather than agents' messages alone, started the Run or has joined it. */
+async function answersCaller({ db, ref }: LockedThread, host: SubmissionRow): Promise<boolean> {
+  if (!host.hops) return true;
+  const joined = withStatus(db, ref, 'joined').where('hostId', '=', host.id);
+  return (await joined.where('hops', 'is', null).limit(1).execute()).length > 0;
+}
+
 /**
  * Claims queued input for the Run that holds the lane. Input of another principal or model stays queued. So does an
- * agent's message, unless one started the Run: the reply to it would take the place of a caller's answer.
+ * agent's message, if the Run answers a caller: the reply to it would take the place of that answer.
  */
 export async function claimInput(
   thread: LockedThread,
@@ -52,14 +59,14 @@ export async function claimInput(
   deliveries: SubmissionRow['delivery'][],
 ) {
   if (thread.row.lastPosition === host.position) return 0;
-  const claimed = await withStatus(thread.db, thread.ref, 'queued')
+  const waiting = withStatus(thread.db, thread.ref, 'queued')
     .where('delivery', 'in', deliveries)
     .where('epoch', 'is', null)
     .where('principalId', '=', host.principalId)
     .where('model', host.model === null ? 'is' : '=', host.model)
-    .$if(!host.hops, (query) => query.where('hops', 'is', null))
-    .limit(CLAIMS_PER_TURN)
-    .execute();
+    .limit(CLAIMS_PER_TURN);
+  let claimed = await waiting.where('hops', 'is', null).execute();
+  if (claimed.length === 0 && !(await answersCaller(thread, host))) claimed = await waiting.execute();
   for (const { id } of claimed) await updateSubmission(thread, id, { status: 'joining', hostId: host.id });
   return claimed.length;
 }

@@ -140,6 +140,24 @@ describe.each(['temporal', 'ephemeral'])('Background Workers on the %s runtime',
     expect([first.joinedTo, second.joinedTo]).toEqual([undefined, reports[0].receipt.submissionId]);
   });
 
+  test('a report does not join a report’s Run once a caller has', async () => {
+    busy = gate();
+    hold.open();
+    const threadId = await newThread();
+    const reportOn = async (input) => {
+      const { toThreadId } = await stack.client.startWorker(threadId, 'dig', input);
+      return (await untilMessages(toThreadId, 'accepted'))[0].receipt;
+    };
+    const [first, second] = [await reportOn('and wait for me'), await reportOn('a ditch')];
+    const asked = await stack.client.submit('boss', 'and mine', { threadId, delivery: 'follow_up' });
+    busy.open();
+    expect(await stack.settled(asked)).toMatchObject({
+      output: 'noted: and mine',
+      joinedTo: first.submissionId,
+    });
+    expect((await stack.settled(second)).joinedTo).toBeUndefined();
+  });
+
   test('cancelling aborts the work, reports it, and seals the worker', async () => {
     hold = gate();
     const threadId = await newThread();

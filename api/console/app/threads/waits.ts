@@ -12,7 +12,7 @@ const NEEDS = {
 const QUEUED = {
   queue: 'Queued behind the Run that holds this Thread.',
   steer: 'Waiting to steer the current Run at its next Turn.',
-  follow_up: 'Waiting to follow up when the current Run would end.',
+  follow_up: 'Waiting for the current Run to answer.',
 };
 
 function stateOf(call: Call): string {
