@@ -17,11 +17,11 @@ const markersFor = (citations: Citation[], numberOf: NumberOf) =>
  * cut, that is its head and tail, or else the `whole` if it is given.
  */
 export function citedContent(
-  { text, data, citations, cut }: ToolResult,
+  { text: plain, data, citations, cut }: ToolResult,
   numberOf: NumberOf,
   whole?: string | null,
 ): { text: string | null; data: Json } {
-  if (text !== null) return { text: inserted(text, markersFor(citations, numberOf)), data };
+  const text = plain === null ? null : inserted(plain, markersFor(citations, numberOf));
   if (!cut) return { text, data: whole ?? data };
   const markers = markersFor(cut.citations, numberOf);
   if (whole) return { text, data: inserted(whole, markers) };
