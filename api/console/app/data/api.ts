@@ -2,6 +2,7 @@ import { createClient } from '../../../../features/client.js';
 import type { LinkApi } from '../../../../features/links/client.js';
 import { createTransport, type ClientOptions } from '../../../client/transport.js';
 import type { CoreApi } from '../../../routes/index.js';
+import { PerdureError, type ErrorCode } from '../../../../shared/errors.js';
 import { createContext, use } from 'react';
 
 // The page is at the router's root, wherever that is mounted.
@@ -27,6 +28,13 @@ const options: ClientOptions = {
 
 export const client = createClient(options);
 
+/** A client for a token that is not known to be good yet. */
+export const clientWith = (candidate: string) =>
+  createClient({ baseUrl, retries: 2, headers: { authorization: `Bearer ${candidate}` } });
+
+export const hasCode = (error: unknown, ...codes: ErrorCode[]): boolean =>
+  error instanceof PerdureError && codes.includes(error.code);
+
 /** Calls the API with a signed link's token, and never with that of whoever is signed in. */
 export const linkTransport = (linkToken: string) =>
   createTransport<LinkApi>({ baseUrl, retries: 2, headers: { authorization: `Bearer ${linkToken}` } });
@@ -41,6 +49,7 @@ export async function loadSession() {
 
 /** Who is signed in, and what the server offers. */
 type Session = Awaited<ReturnType<typeof loadSession>>;
+export type Me = Session['me'];
 export const Session = createContext<Session | null>(null);
 
 export const useSession = () => use(Session)!;

@@ -1,7 +1,15 @@
-import { notifyManager, QueryClient, useQuery, type Query, type QueryKey } from '@tanstack/react-query';
+import {
+  notifyManager,
+  QueryClient,
+  useQuery,
+  type Query,
+  type QueryKey,
+  type UseQueryResult,
+} from '@tanstack/react-query';
 import { useRef } from 'react';
+import { hasCode } from './api.js';
 
-const POLL_MS = 4000;
+export const POLL_MS = 4000;
 
 // By default React learns of a change in a later task, and a second click could get in before a form is busy.
 notifyManager.setScheduler(queueMicrotask);
@@ -23,23 +31,38 @@ export const queries = new QueryClient({
   },
 });
 
-/** Loads once. */
-export const useLoaded = <Data>(queryKey: QueryKey, queryFn: () => Promise<Data>) =>
-  useQuery({ queryKey, queryFn });
+/** A query that has no data forgets its error during each new try, so the message would blink. */
+function useSteadyError({ data, error, errorUpdateCount }: UseQueryResult<unknown>): Error | null {
+  const lastError = useRef<Error>(null);
+  if (error) lastError.current = error;
+  return data === undefined && errorUpdateCount > 0 ? lastError.current : error;
+}
 
-/** Loads every few seconds while the tab shows. A failed load leaves the data of the one before. */
+/** Loads once, and tries again for as long as the server cannot answer. */
+export function useLoaded<Data>(queryKey: QueryKey, queryFn: () => Promise<Data>) {
+  const result = useQuery({
+    queryKey,
+    queryFn,
+    refetchInterval: ({ state }) => hasCode(state.error, 'unavailable', 'rate_limited') && POLL_MS,
+  });
+  return { data: result.data, error: useSteadyError(result) };
+}
+
+/**
+ * Loads every few seconds while the tab shows. A failed load leaves the data of the one before, unless the server says
+ * that it is gone or no longer the caller's to read. `lost` then holds it.
+ */
 export function usePolled<Data>(queryKey: QueryKey, load: (previous?: Data) => Promise<Data>) {
-  const { data, error, errorUpdateCount } = useQuery({
+  const result = useQuery({
     queryKey,
     queryFn: () => load(queries.getQueryData(queryKey)),
     refetchInterval: POLL_MS,
     refetchOnWindowFocus: true,
     meta: { polled: true },
   });
-  // A query that has no data forgets its error during each new try, so the message would blink.
-  const lastError = useRef<Error>(null);
-  if (error) lastError.current = error;
-  return { data, error: data === undefined && errorUpdateCount > 0 ? lastError.current : error };
+  const error = useSteadyError(result);
+  if (hasCode(error, 'not_found', 'forbidden')) return { error, lost: result.data };
+  return { data: result.data, error };
 }
 
 // A load in flight may have read too early, so another follows it. Cancelling it would starve a busy Thread's page.

@@ -1,7 +1,6 @@
-import { useLayoutEffect, useState, type ReactNode } from 'react';
-import { PerdureError } from '../../../../shared/errors.js';
-import { client, token, loadSession, Session, useSession } from '../data/api.js';
-import { usePolled, useLoaded } from '../data/queries.js';
+import type { ReactNode } from 'react';
+import { hasCode, token, loadSession, Session, useSession, type Me } from '../data/api.js';
+import { useLoaded } from '../data/queries.js';
 import { MemoryPage } from '../memory/memory-page.js';
 import { ParkedPage } from '../parked/parked-page.js';
 import { InboxPage } from '../requests/inbox-page.js';
@@ -12,8 +11,10 @@ import { Boundary, Empty, Problem, Tabs } from '../ui/notes.js';
 import { usePath } from '../ui/location.js';
 import { SchedulesPage } from '../wake-ups/schedules-page.js';
 import { SubscriptionsPage } from '../wake-ups/subscriptions-page.js';
-import { Labelled } from '../forms/fields.js';
-import { Form, textIn } from '../ui/actions.js';
+import { useOpenCount } from '../requests/open-count.js';
+import { SignIn, SignInAgain, signOut } from './sign-in.js';
+import { SkipLink } from './skip-link.js';
+import { ThemeChoice } from './theme-choice.js';
 
 const PAGES = new Map<string, (props: { path: string[] }) => ReactNode>([
   ['threads', ThreadsPage],
@@ -25,85 +26,19 @@ const PAGES = new Map<string, (props: { path: string[] }) => ReactNode>([
   ['parked', ParkedPage],
 ]);
 
-const MOST_COUNTED = 99;
+const isUnauthenticated = (error: unknown) => hasCode(error, 'unauthenticated');
 
-const isUnauthenticated = (error: unknown) =>
-  error instanceof PerdureError && error.code === 'unauthenticated';
-
-async function signIn(data: FormData) {
-  const typed = textIn(data, 'token')?.replace(/^Bearer\s+/i, '') ?? '';
-  if (!/^[ -~]+$/.test(typed)) throw new Error('A token is ASCII text. Check what was pasted.');
-  token.set(typed);
-  await client.me().catch((error: unknown) => {
-    token.forget();
-    throw error;
-  });
-  location.reload();
-}
-
-const SignIn = () => (
-  <main className="sign-in">
-    <Form act={signIn} className="card stack">
-      <h1 className="row">
-        <img src="console/icon.svg" alt="" width={22} height={22} /> Perdure
-      </h1>
-      <Labelled label="Token" hint="An API key or a JWT. Only this tab keeps it.">
-        <input name="token" type="password" autoComplete="off" autoFocus required />
-      </Labelled>
-      <button className="primary">Sign in</button>
-    </Form>
-  </main>
-);
-
-// Loading the page afresh leaves nothing of the last caller's data.
-function signOut() {
-  token.forget();
-  location.reload();
-}
-
-const THEME = 'perdure.theme';
-
-function ThemeChoice() {
-  const [theme, choose] = useState(localStorage.getItem(THEME) ?? 'light dark');
-  useLayoutEffect(() => {
-    document.documentElement.style.colorScheme = theme;
-    localStorage.setItem(THEME, theme);
-  }, [theme]);
-  return (
-    <select
-      className="quiet"
-      aria-label="Theme"
-      value={theme}
-      onChange={({ target }) => choose(target.value)}
-    >
-      <option value="light dark">System theme</option>
-      <option value="light">Light</option>
-      <option value="dark">Dark</option>
-    </select>
-  );
-}
+/** The page that a caller starts on. */
+const homeOf = ({ roles }: Me) => (roles.includes('submitter') ? 'threads' : 'inbox');
 
 function Frame() {
   const { me } = useSession();
-  const [page = 'threads', ...path] = usePath();
-  const inbox = usePolled(['open count'], () => client.requests({ limit: MOST_COUNTED }));
-  // The inbox is always being polled, so it is the first to learn that a token has expired.
-  if (isUnauthenticated(inbox.error)) return <SignIn />;
-  const open = inbox.data?.requests.length ?? 0;
+  const [page = homeOf(me), ...path] = usePath();
+  const inbox = useOpenCount();
   const Page = PAGES.get(page);
   const tabs = {
     threads: 'Threads',
-    inbox: (
-      <>
-        Inbox{' '}
-        {open > 0 && (
-          <span className="badge">
-            {open}
-            {inbox.data?.next && '+'}
-          </span>
-        )}
-      </>
-    ),
+    inbox: <>Inbox {inbox.open > 0 && <span className="badge">{inbox.label}</span>}</>,
     ...(me.roles.includes('submitter') && {
       schedules: 'Schedules',
       subscriptions: 'Subscriptions',
@@ -113,7 +48,8 @@ function Frame() {
   };
   return (
     <>
-      <title>{open > 0 ? `(${open}) Perdure` : 'Perdure'}</title>
+      <title>{inbox.open > 0 ? `(${inbox.label}) Perdure` : 'Perdure'}</title>
+      <SkipLink />
       <header className="top row">
         <b className="row brand">
           <img src="console/icon.svg" alt="" width={20} height={20} /> Perdure
@@ -125,6 +61,9 @@ function Frame() {
             {me.principal.id} · {me.tenant}
           </span>
         )}
+        <a className="button quiet" href="docs" target="_blank">
+          API docs
+        </a>
         {token.get() && (
           <button className="quiet" onClick={signOut}>
             Sign out
@@ -133,6 +72,8 @@ function Frame() {
         <ThemeChoice />
       </header>
       <Boundary key={page}>{Page ? <Page path={path} /> : <Empty>There is no such page.</Empty>}</Boundary>
+      {/* The inbox is always being polled, so it is the first to learn that a token has expired. */}
+      {isUnauthenticated(inbox.error) && <SignInAgain />}
     </>
   );
 }
