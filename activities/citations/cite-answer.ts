@@ -12,6 +12,7 @@ import type { Attempt } from '../attempt/attempt.js';
 import { sourcesIn } from '../../shared/citations/catalogue.js';
 import type { Located } from '../../shared/citations/crossing.js';
 import { extractMarkers } from '../../shared/citations/extract-markers.js';
+import { originOf } from '../../shared/citations/origin.js';
 import { inserted } from '../../shared/citations/inserted.js';
 import { mapStrings, stringsIn, type Json, type JsonObject } from '../../shared/json.js';
 import type { Carried } from './carry.js';
@@ -106,7 +107,13 @@ export function citationsKept({ value, citations, elements }: Carried, output: J
   mapStrings(output, (text, path) => {
     for (const citation of byText.get(text) ?? []) {
       const source = sources.get(citation.source)!;
-      kept.push({ ...citation, quote: source.text!, path: path || undefined, ...audienceOf(source) });
+      kept.push({
+        ...citation,
+        quote: source.text!,
+        ...originOf(source),
+        path: path || undefined,
+        ...audienceOf(source),
+      });
     }
     return text;
   });

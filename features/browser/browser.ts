@@ -8,7 +8,7 @@ import { parseFromJson } from '../../shared/schemas/parse-from-json.js';
 import { ToolError, type ToolContext } from '../../shared/tools/tool.js';
 import { callModelFor, requirePrice } from '../../activities/tools/meter.js';
 import { crawl, type Crawl } from './crawl.js';
-import { pageUrl } from './network.js';
+import { pageUrl } from '../reader/index.js';
 import {
   BrowserSettings,
   CrawlLimits,

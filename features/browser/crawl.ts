@@ -1,6 +1,6 @@
 import { messageOf } from '../../shared/errors.js';
 import { ToolError } from '../../shared/tools/tool.js';
-import { pageUrl, withoutFragment } from './network.js';
+import { pageUrl, withoutFragment } from '../reader/index.js';
 import { requireOutput, type BrowserSettings, type CrawlLimits } from './options.js';
 import { browserPage, type BrowserPage } from './page.js';
 import { openPass, type Pass } from './pass.js';

@@ -5,7 +5,7 @@ import { aModel } from '../../shared/agents/resolve-agent.js';
 import { millisecondsUpTo, type Duration } from '../../shared/duration.js';
 import { aFunction } from '../../shared/schemas/checks.js';
 import { ToolError } from '../../shared/tools/tool.js';
-import { NetworkPolicy, type Network } from './network.js';
+import { NetworkPolicy, type Network } from '../reader/index.js';
 
 const MIB = 2 ** 20;
 

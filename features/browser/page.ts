@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { parseInput } from '../../shared/errors.js';
 import { clip } from '../../shared/text.js';
 import { linksOfPage, markdownOfPage, matchesInPage } from './in-page.js';
-import { MAX_URL_LENGTH, pageUrl } from './network.js';
+import { MAX_URL_LENGTH, pageUrl } from '../reader/index.js';
 import { requireOutput, type Output } from './options.js';
 import { isErrorPage, type Pass } from './pass.js';
 import { fitItems, fitText, type Bounded, type Link, type Match, type PageState } from './results.js';

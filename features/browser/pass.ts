@@ -5,7 +5,8 @@ import { messageOf } from '../../shared/errors.js';
 import { clip, preview } from '../../shared/text.js';
 import { ToolError } from '../../shared/tools/tool.js';
 import { openPage, type Connection } from './connection.js';
-import { MAX_URL_LENGTH, refusalIn } from './network.js';
+import { MAX_URL_LENGTH } from '../reader/index.js';
+import { refusalIn } from './network.js';
 import type { BrowserSettings } from './options.js';
 import { UncertainActionError, type PageState } from './results.js';
 

@@ -7,7 +7,7 @@ import { defineTool, ToolError, type Tool, type ToolContext } from '../../shared
 import { toolResult } from '../../shared/trace/tool-result.js';
 import { settingsOf, type Browser } from './browser.js';
 import { START_MS } from './chromium.js';
-import { pageUrl } from './network.js';
+import { pageUrl } from '../reader/index.js';
 import { Target, type BrowserPage } from './page.js';
 import { fitText, UncertainActionError, type PageState } from './results.js';
 import { CONNECT_MS, leaseMs, SessionSettings, type BrowserSession, type SessionOptions } from './session.js';

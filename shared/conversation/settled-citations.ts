@@ -3,6 +3,7 @@ import { shownElements } from './entries.js';
 import type { SettledCitation } from '../trace/settlement.js';
 import type { Element, Marker } from '../trace/elements.js';
 import type { KnownElement } from '../citations/catalogue.js';
+import { originOf } from '../citations/origin.js';
 import { audienceOf } from '../audience.js';
 
 /** A model that repeats a Marker must not multiply a long Source into a Settlement too large to store. */
@@ -16,7 +17,7 @@ function whyUncitable(known: KnownElement | undefined): string {
 
 /**
  * One Citation for each cited number, in text order. A Source whose text the conversation no
- * longer holds gets its quote from `recalled`.
+ * longer holds gets its quote from `recalled`, which alone has Origins.
  */
 export function settledCitations(
   conversation: Conversation,
@@ -28,6 +29,7 @@ export function settledCitations(
   const quotes = new Map(
     [...shown, ...recalled].flatMap(({ id, text }) => (text === undefined ? [] : [[id, text]])),
   );
+  const origins = new Map(recalled.map((element) => [element.id, originOf(element)]));
   const quoted = new Set<string>();
   let characters = 0;
   return markers.flatMap(({ at, cited }) =>
@@ -45,6 +47,7 @@ export function settledCitations(
           document: known?.ref ?? null,
           reason: null,
           quote,
+          ...origins.get(source),
           ...audienceOf(known),
         };
       }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { registerErrorClass, parseInput } from '../errors.js';
 import { JsonRecord, toJson, type JsonObject } from '../json.js';
+import { Origin } from '../citations/origin.js';
 import { Element } from './elements.js';
 import type { TaggedSchema } from './trace.js';
 import { byTag, checkTag, describeUnknown } from './type-set.js';
@@ -21,6 +22,7 @@ const SOURCE = {
   id: Element.shape.id,
   ref: z.string('A Source must name the element that it is part of'),
   text: z.string(),
+  origin: Origin.optional(),
 };
 
 function defineElement<Tag extends string, Schema extends Properties, Shape extends z.ZodRawShape>(

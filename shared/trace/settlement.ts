@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { JsonValue } from '../json.js';
 import { TokenUsage } from '../models/model-call.js';
 import { Citation } from './elements.js';
+import { Origin } from '../citations/origin.js';
 import { Audience } from '../audience.js';
 
 export const RunUsage = TokenUsage.extend({
@@ -53,6 +54,7 @@ export type ReachedCap = z.infer<typeof ReachedCap>;
 
 export const SettledCitation = Citation.extend({
   quote: z.string().nullable().default(null),
+  ...Origin.shape,
   /** In a structured output, the string that `at` counts within, such as `findings.0.claim`. */
   path: z.string().optional(),
   /** Set if a staff tool showed the Source. Customers do not get such a Citation. */

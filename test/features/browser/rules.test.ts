@@ -5,9 +5,10 @@ import { setImmediate } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
 import { captureTools, defineBrowser, sessionTools } from 'perdure/browser';
 import { WebSocketServer } from 'ws';
-import { isPublicAddress, startPublicProxy } from '../../../features/browser/public-proxy.js';
+import { isPublicAddress } from '../../../features/reader/public-address.js';
+import { startPublicProxy } from '../../../features/browser/public-proxy.js';
 import { optionalPeer } from '../../../shared/optional-peer.js';
-import { NetworkPolicy, pageUrl } from '../../../features/browser/network.js';
+import { NetworkPolicy, pageUrl } from '../../../features/reader/network.js';
 import { pageElements } from '../../../features/browser/shown.js';
 
 test('only global unicast addresses are public', () => {
