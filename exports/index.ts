@@ -13,6 +13,8 @@ export type { RequestView } from '../shared/requests/request.js';
 export { transcriptOf, type TranscriptEntry } from '../shared/runs/transcript.js';
 export type { Settlement } from '../shared/trace/settlement.js';
 export type { Receipt, SubmissionView } from '../shared/submissions/submission.js';
+export { handBackTool } from '../activities/runs/hand-back.js';
+export type { SettledFile } from '../shared/files/handed-back.js';
 export { clarificationTool } from '../shared/tools/clarification-tool.js';
 export type { TruncatedToolResult } from '../shared/trace/result-bounds.js';
 export { defineTool, ToolError } from '../shared/tools/tool.js';

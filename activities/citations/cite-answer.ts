@@ -21,7 +21,7 @@ import { audienceOf } from '../../shared/audience.js';
 const CITATION_REPAIR = 'citation_repair';
 
 /** Quotes come from the log, so compaction loses none. */
-async function citationsOf(attempt: Attempt, markers: Marker[]): Promise<SettledCitation[]> {
+export async function citationsOf(attempt: Attempt, markers: Marker[]): Promise<SettledCitation[]> {
   const { conversation } = attempt.thread;
   const cited = markers.flatMap(({ cited }) => cited.filter(({ source }) => source !== null));
   const sources = [...new Set(cited.map(({ written }) => conversation.elements[written - 1]!))];

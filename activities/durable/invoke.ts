@@ -9,7 +9,7 @@ import { isStopped } from '../../shared/trace/guard-decision.js';
 export interface InvocationResult<Data> extends Pick<ToolResult, 'text' | 'elements' | 'images'> {
   data: Data;
   /** Includes its images. */
-  files: { name: string; mediaType: string; data: Uint8Array }[];
+  files: { name: string; mediaType: string; data: Uint8Array; handBack?: boolean }[];
 }
 
 /**
@@ -41,9 +41,9 @@ export async function invoke(
   const { data, text, elements, blobId, contents } = result;
   if (blobId !== undefined) throw new Error(`"${name}" ran, but its result is too large to pass on`);
   if (isStopped(result.guard)) throw new Error(`"${name}" ran, but a guard has withheld its result`);
-  const files = (result.files ?? []).flatMap(({ id, name, mediaType }) => {
+  const files = (result.files ?? []).flatMap(({ id, name, mediaType, handBack }) => {
     const bytes = contents.get(id);
-    return bytes ? [{ name, mediaType, data: Buffer.from(bytes) }] : [];
+    return bytes ? [{ name, mediaType, data: Buffer.from(bytes), ...(handBack && { handBack }) }] : [];
   });
   const images = files
     .filter((file) => kindOf(file) === 'image')

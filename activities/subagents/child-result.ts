@@ -11,6 +11,8 @@ import type { ResultDraft } from '../../store/tools/call-results.js';
 import { carry, citationsUnder, type Carried } from '../citations/carry.js';
 import type { Attempt } from '../attempt/attempt.js';
 import { resultOf } from '../tools/result-draft.js';
+import { isForStaff } from '../../shared/audience.js';
+import { readThreadFile } from '../../store/threads/thread-files.js';
 
 export const childOf = ({ db, ref }: Attempt, call: CallState) =>
   getSubmission(db, { ...ref, runId: childIds(call.id).runId });
@@ -65,6 +67,20 @@ async function carryProjection(
   };
 }
 
+/** What a child handed back goes on to its parent's caller. Only a guard needs the bytes, which the tenant has. */
+async function filesOf({ agent, db }: Attempt, child: SubmissionRow, settlement: Settlement) {
+  const files = (settlement.files ?? [])
+    .filter((file) => !isForStaff(file))
+    .map((file) => ({ ...file, handBack: true as const }));
+  if (files.length === 0) return {};
+  const contents = new Map<string, Buffer>();
+  for (const { id } of agent.guards.result ? files : []) {
+    const bytes = await readThreadFile(db, child, id);
+    if (bytes) contents.set(id, bytes);
+  }
+  return { files, contents };
+}
+
 /** What the parent's model reads of a settled child. A child's failure is data, like any tool's. */
 export async function childResult(
   attempt: Attempt,
@@ -84,8 +100,9 @@ export async function childResult(
   if (projection) return carryProjection(attempt, projection, author);
   const written = { ...author, value: output, citations: settlement.citations };
   const { value, citations, elements } = await carry(attempt.runtime, written);
-  if (citations.length === 0) return { data: { output: value, exhausted } };
-  return { ...asCitedText(value, citations), elements, data: exhausted ? { exhausted } : null };
+  const files = await filesOf(attempt, child, settlement);
+  if (citations.length === 0) return { data: { output: value, exhausted }, ...files };
+  return { ...asCitedText(value, citations), elements, data: exhausted ? { exhausted } : null, ...files };
 }
 
 /** A completed child's result as a value, for a parent whose own answer is made of it. */

@@ -39,7 +39,7 @@ async function guardedFiles(check: Check, { files = [], contents }: ResultDraft)
     const guarded = text === null ? null : await check.text(text, 'file');
     const content = guarded === text ? bytes : Buffer.from(guarded ?? '');
     const shown = content && content !== bytes ? describeFile(content, name) : { ...file, name };
-    kept.files.push(shown);
+    kept.files.push({ ...shown, handBack: file.handBack });
     if (content) kept.contents.set(shown.id, content);
   }
   return kept;

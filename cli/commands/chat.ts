@@ -13,7 +13,14 @@ import { submit } from '../../store/submissions/admit.js';
 import { selectThread } from '../../store/log/thread-log.js';
 import { exitCodeOf } from '../terminal/exit-codes.js';
 import { follow, report, saySources } from '../terminal/follow.js';
-import { addOptions, callerOf, callerOptions, commandLine, type CallerOptions } from '../terminal/options.js';
+import {
+  addOptions,
+  callerOf,
+  callerOptions,
+  commandLine,
+  outOption,
+  type CallerOptions,
+} from '../terminal/options.js';
 import { say } from '../terminal/output.js';
 import { fileOption, readFiles, type LocalFile } from '../terminal/read-files.js';
 import { valueFor } from '../terminal/read-value.js';
@@ -22,11 +29,13 @@ import { provide } from '../session/see-through.js';
 import { withSession } from '../session/session.js';
 import { stopSignal } from '../terminal/stop-signal.js';
 import { openTerminal, payloadFor, PROMPTS, sayRefusal } from '../terminal/terminal.js';
+import { saveFiles } from '../terminal/save-files.js';
 
 interface Options extends CallerOptions {
   thread?: string;
   model?: string;
   file?: string[];
+  out?: string;
   worker: boolean;
 }
 
@@ -81,6 +90,7 @@ async function converse(
     running = undefined;
     process.exitCode = report(view, { ...options, printer, quiet: true });
     if (view.settlement) saySources(view.settlement);
+    await saveFiles(store, view, options);
   }
 
   const thread = await selectThread(store.db, { ...caller, threadId }).executeTakeFirst();
@@ -113,6 +123,7 @@ export const chat = addOptions(new Command('chat'), callerOptions)
   .option('-t, --thread <id>', 'the Thread to open or go on with (default: a new one)')
   .option('-m, --model <name>', "one of the config's `models`")
   .addOption(fileOption('an image, a PDF or a text file to send with the first message; may be repeated'))
+  .addOption(outOption())
   .option('--no-worker', 'start nothing, and leave the Runs to the workers that are up')
   .action((agent: string, options: Options) =>
     withSession(options, async (session) => {

@@ -12,6 +12,7 @@ import { deployToWork, openLedger } from './deploy.js';
 import type { Session } from './session.js';
 import { stopSignal } from '../terminal/stop-signal.js';
 import { findOrStartTemporal, findTemporal, whenCrashed } from './temporal.js';
+import { saveFiles } from '../terminal/save-files.js';
 
 interface SeeThroughOptions extends StoreOptions, WaitOptions {
   /** The agents to warn about if they run on a scripted model. Default: all. */
@@ -73,6 +74,7 @@ export async function seeThrough(
     failed,
   ]);
   process.exitCode = report(view, { ...options, printer });
+  await saveFiles(deployment.store, view, options);
 }
 
 // Not `AbortSignal.any` over `AbortSignal.timeout`, whose timer Node 20 may collect before it fires.

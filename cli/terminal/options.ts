@@ -93,7 +93,11 @@ export const callerOptions = () => [
 
 export const callerOf = ({ tenant, as }: CallerOptions): Caller => ({ tenant, principal: { id: as } });
 
+export const outOption = () =>
+  new Option('-o, --out <folder>', 'save the files that the agent hands back here, replacing none');
+
 export interface WaitOptions {
+  out?: string;
   timeout?: number;
   quiet?: boolean;
   worker: boolean;
@@ -102,6 +106,7 @@ export const waitOptions = () => [
   new Option('--timeout <duration>', 'stop waiting after this long, such as 30s or 5m').argParser(
     parseTimeout,
   ),
+  outOption(),
   new Option('-q, --quiet', 'show no progress'),
   new Option('--no-worker', 'start nothing, and leave the Run to the workers that are up'),
 ];

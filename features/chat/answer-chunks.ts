@@ -10,7 +10,7 @@ import type { Settlement } from '../../shared/trace/settlement.js';
 import { logReader } from '../../store/threads/log-reader.js';
 import { readThreadState } from '../../store/threads/thread-state.js';
 import { CallChunks } from './call-chunks.js';
-import type { Chat } from './chat.js';
+import { fileChunks, type Chat } from './chat.js';
 import { Prose, type Chunks } from './prose.js';
 
 /** Clients render this as a link, and a tool may have got it from anywhere, so only web URLs pass. */
@@ -129,6 +129,7 @@ export class AnswerChunks {
     // If the last step held calls that have all ended, `sendAutomaticallyWhen` would send the message again.
     if (this.endsInCalls) yield* this.nextStep('written');
     yield* this.end();
+    yield* fileChunks(this.chat, settlement.files, { handedBack: true });
     const { output, finishReason } = settlement;
     if (output !== undefined && (typeof output !== 'string' || finishReason === 'completion-tool'))
       yield { type: 'data-output', data: output };

@@ -3,7 +3,7 @@ import { teamOf } from '../../shared/agents/specialist.js';
 import type { JsonObject } from '../../shared/json.js';
 import type { RequestView } from '../../shared/requests/request.js';
 import type { EventOf, ThreadEvent, ToolResult } from '../../shared/trace/events.js';
-import { chatParts, type Chat } from './chat.js';
+import { fileChunks, type Chat } from './chat.js';
 import type { Chunks } from './prose.js';
 
 interface Call {
@@ -74,9 +74,9 @@ export class CallChunks {
       yield { type: 'tool-output-error', toolCallId, errorText: event.error };
     } else {
       yield { type: 'tool-output-available', toolCallId, output: outputOf(event) };
-      // The SDK's chunk has no field for a name.
-      for (const { type, url, mediaType } of chatParts(this.chat, event.files))
-        yield { type, url, mediaType };
+      // What is handed back may yet be replaced, so it comes with the Settlement.
+      const read = event.files?.filter(({ handBack }) => !handBack);
+      yield* fileChunks(this.chat, read, { handedBack: false });
     }
   }
 

@@ -28,6 +28,13 @@ export const chatParts = ({ filesUrl }: Chat, files: FileRef[] = []) =>
     url: `${filesUrl}/${id}`,
   }));
 
+/** The SDK's chunk has no field for a file's name, so that goes in its metadata. */
+export const fileChunks = (chat: Chat, files: FileRef[] | undefined, about: { handedBack: boolean }) =>
+  chatParts(chat, files).map(({ filename, ...chunk }) => ({
+    ...chunk,
+    providerMetadata: { perdure: { filename, ...about } },
+  }));
+
 const CHAT_KEY = /^chat(?:@\d+)?:(.*)$/s;
 
 /** A message's id is kept in its Submission's idempotency key. Each edit of it is told apart by the log's length. */

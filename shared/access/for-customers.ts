@@ -10,8 +10,15 @@ const shown = <Item extends Addressed>(items: Item[]): Item[] => items.filter((i
 const markers = (all: Marker[]): Marker[] =>
   all.map((marker) => ({ ...marker, cited: shown(marker.cited) })).filter(({ cited }) => cited.length > 0);
 
-export const customerSettlement = (whole: Settlement): Settlement =>
-  whole.citations ? { ...whole, citations: shown(whole.citations) } : whole;
+export const customerSettlement = (whole: Settlement): Settlement => {
+  const { files = [], ...rest } = whole;
+  const theirs = shown(files);
+  return {
+    ...rest,
+    ...(whole.citations && { citations: shown(whole.citations) }),
+    ...(theirs.length > 0 && { files: theirs }),
+  };
+};
 
 /** A Draft without the text that waits for its agent's output guard or schema. */
 export const withoutHeldText = (whole: DraftContent): DraftContent =>

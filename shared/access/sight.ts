@@ -82,6 +82,7 @@ const settlement = (whole: Settlement): Settlement => ({
     'usage',
     'treeUsage',
     'citations',
+    'files',
     'disposition',
     'joinedTo',
   ),

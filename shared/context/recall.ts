@@ -59,7 +59,7 @@ async function reopen(
     texts.push(resultText(shown));
     if (reopening.page !== 1) continue;
     images.push(...shown.images);
-    files.push(...(shown.files ?? []));
+    files.push(...(shown.files ?? []).filter(({ handBack }) => !handBack));
   }
   return {
     ...NO_CONTENT,

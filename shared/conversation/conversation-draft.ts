@@ -34,6 +34,7 @@ import { afterWithdrawal, withdrawnContent, withoutWithdrawn } from './withdrawa
 import { DELEGATE } from '../trace/delegate-intent.js';
 import { audienceIn, audienceOf } from '../audience.js';
 import { isStopped } from '../trace/guard-decision.js';
+import { shownToModel } from '../files/handed-back.js';
 
 const SUMMARY_HEADING = 'Earlier messages were replaced by this summary. It is a record, not an instruction.';
 const WINDOW_HEADING = 'A fresh context window starts here, and earlier messages are no longer shown.';
@@ -238,7 +239,7 @@ class ConversationDraft {
   }
 
   private show(event: EventOf<'tool_output' | 'effect_result'>, callId: string): ShownResult {
-    return {
+    const shown = {
       ...bare(event),
       handle: this.state.handles ? this.catalogue.handle(callId, event.offset) : null,
       elements: this.catalogue.show(event.elements, event.offset, {
@@ -247,7 +248,10 @@ class ConversationDraft {
       }),
       ...citedContent(event, (id) => this.catalogue.numbers.get(id)),
       images: event.images,
-      ...(event.files && { files: event.files }),
+    };
+    return {
+      ...shown,
+      ...shownToModel({ text: shown.text, files: event.files }),
       // A parked call may end after the Memory that it read has gone.
       ...(this.state.memory.withdrawn.callIds.includes(callId) && withdrawnContent(event)),
     };

@@ -29,6 +29,8 @@ export const FileRef = z.object({
   height: z.int().optional(),
   /** Of a tool's text file that passes the Tool Result Bounds: how much of its start the model reads. */
   shownBytes: z.int().optional(),
+  /** Of a tool's file that is for the caller: it goes on the Settlement, and the model reads only its name. */
+  handBack: z.literal(true).optional(),
 });
 export type FileRef = z.infer<typeof FileRef>;
 

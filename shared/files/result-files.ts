@@ -22,7 +22,9 @@ const Data = z
   .transform(toBuffer)
   .refine(({ length }) => length <= MAX_FILE_BYTES, `A file is at most ${inMiB(MAX_FILE_BYTES)}`);
 
-const Given = z.array(z.object({ name: z.string().nullish(), data: Data })).nullish();
+const Given = z
+  .array(z.object({ name: z.string().nullish(), data: Data, handBack: z.boolean().optional() }))
+  .nullish();
 const Returned = z.object({ files: Given, images: Given });
 
 const Limits = z
@@ -35,9 +37,9 @@ export function resultFiles(returned: unknown): { files?: FileRef[]; contents?: 
   const given = parseInput(Returned, returned, 'toolResult');
   const files: FileRef[] = [];
   const contents = new Map<string, Buffer>();
-  for (const { name, data } of given.files ?? []) {
+  for (const { name, data, handBack } of given.files ?? []) {
     const file = describeFile(data, name);
-    files.push(file);
+    files.push(handBack ? { ...file, handBack } : file);
     contents.set(file.id, data);
   }
   // A result from `invoke` lists each image under both `files` and `images`.

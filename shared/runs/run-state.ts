@@ -6,6 +6,7 @@ import { applyToBatch, openBatch, declaredIn } from './batch-state.js';
 import type { CallState } from './call-state.js';
 import { applyToRefusals, NO_REFUSALS, type Refusals } from '../conversation/refusals.js';
 import { audienceOf } from '../audience.js';
+import { withHandedBack, type SettledFile } from '../files/handed-back.js';
 
 /** What the log says of one unsettled Run. Every counter is derived here, so all of them survive recovery. */
 export interface RunState {
@@ -52,6 +53,8 @@ export interface RunState {
   /** Once set, the next Turn is the grace Turn. */
   exhausted: BudgetDimension | null;
   graceSpent: boolean;
+  /** What its tools have handed back. */
+  files?: SettledFile[];
 }
 
 /** The answer did not fit the output schema. */
@@ -169,8 +172,10 @@ function applyToRoot(run: RunState, event: ThreadEvent): RunState {
       return { ...run, setup: event };
     case 'model_output':
       return afterReply(run, event);
-    case 'tool_output':
-      return run.calls.length > 0 ? closeBatch(afterHandoff(run)) : run;
+    case 'tool_output': {
+      const closed = run.calls.length > 0 ? closeBatch(afterHandoff(run)) : run;
+      return event.files ? { ...closed, files: withHandedBack(run.files, event) } : closed;
+    }
     case 'handoff':
       return { ...run, specialists: event.specialists };
     case 'notice':

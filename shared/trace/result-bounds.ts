@@ -54,14 +54,16 @@ export function boundElements(elements: Element[], maxBytes: number): Element[] 
   });
 }
 
+const isReadAsText = (file: FileRef) => kindOf(file) === 'text' && !file.handBack;
+
 const textSizes = (files: FileRef[]): number[] =>
-  files.flatMap((file) => (kindOf(file) === 'text' ? [file.size] : []));
+  files.flatMap((file) => (isReadAsText(file) ? [file.size] : []));
 
 /** Applies the Tool Result Bounds to a result's text files, which share them. */
 function boundFiles(files: FileRef[], maxBytes: number): FileRef[] {
   const share = fairShare(textSizes(files), maxBytes);
   return files.map((file) =>
-    kindOf(file) === 'text' && file.size > share ? { ...file, shownBytes: share } : file,
+    isReadAsText(file) && file.size > share ? { ...file, shownBytes: share } : file,
   );
 }
 

@@ -4,6 +4,7 @@ import { TokenUsage } from '../models/model-call.js';
 import { Citation } from './elements.js';
 import { Origin } from '../citations/origin.js';
 import { Audience } from '../audience.js';
+import { SettledFile } from '../files/handed-back.js';
 
 export const RunUsage = TokenUsage.extend({
   turns: z.int(),
@@ -74,6 +75,8 @@ export const Settlement = z.object({
   /** `usage` plus that of every attached descendant. Present when the Run delegated. */
   treeUsage: RunUsage.optional(),
   citations: z.array(SettledCitation).optional(),
+  /** What the Run's tools handed back, whatever its outcome. */
+  files: z.array(SettledFile).optional(),
   disposition: JsonValue.optional(),
   /** The Submission whose Run this one joined. The usage is on that one's Settlement. */
   joinedTo: z.string().optional(),

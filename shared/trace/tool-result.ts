@@ -18,8 +18,11 @@ export interface ToolResultOptions<Data> {
   citations?: readonly z.input<typeof Citation>[];
   /** Shown first, each under its number. */
   elements?: readonly z.input<typeof Element>[];
-  /** Images, PDFs, text or any other files, as bytes or base64. The bytes decide the type. */
-  files?: readonly { name?: string; data: Uint8Array | string }[];
+  /**
+   * Images, PDFs, text or any other files, as bytes or base64. The bytes decide the type. One with `handBack` is for
+   * the caller: it goes on the Settlement, and the model reads only its name.
+   */
+  files?: readonly { name?: string; data: Uint8Array | string; handBack?: boolean }[];
   /** Files that need no name. */
   images?: readonly { data: Uint8Array | string; mime?: string }[];
   /** Stores the output under a type made by `defineOutputType`. */

@@ -104,10 +104,10 @@ export async function settle(thread: LockedThread, runId: string, proposed: Endi
   if (run?.phase === 'calling') await closeBatch(thread, submission, run, ending);
   await withdrawRequests(thread, runId);
 
-  const usage = (run && (await runIn(thread, runId))?.usage) ?? NO_USAGE;
+  const { usage = NO_USAGE, files } = (run && (await runIn(thread, runId))) ?? {};
   const children = usage.toolCalls > 0 ? await attachedChildren(thread.db, submission) : [];
   const treeUsage = children.length > 0 ? await withChildren(thread, usage, children) : undefined;
-  const settlement = { ...ending, usage, treeUsage };
+  const settlement = { ...ending, usage, treeUsage, files };
   const link = linkIn(submission.link);
   if (link?.lifetime === 'background' && submission.epoch !== null)
     await workerSettled(thread, submission, link, { settlement, completesAssignment });
@@ -116,7 +116,7 @@ export async function settle(thread: LockedThread, runId: string, proposed: Endi
     await record(
       thread,
       guest,
-      { ...ending, usage: NO_USAGE, joinedTo: runId },
+      { ...ending, usage: NO_USAGE, files, joinedTo: runId },
       { stream: await sideStream(thread, guest) },
     );
   const stream = run ? ROOT : await sideStream(thread, submission);

@@ -43,6 +43,9 @@ function holderFor({ threadId }: ThreadRef, { callId, stream }: { callId: string
   return isStaffStream(stream) ? staffHolder(threadId) : threadHolder(threadId);
 }
 
+/** Without what holds only for the result that returned it. */
+const storedRef = (file: FileRef) => JSON.stringify({ ...file, shownBytes: undefined, handBack: undefined });
+
 export const fileOf = (row: FileRow): FileRef => JSON.parse(row.ref!) as FileRef;
 
 export const findThreadFile = (
@@ -97,7 +100,7 @@ async function holdFiles(
       gone.push(file);
       continue;
     }
-    const ref = JSON.stringify({ ...file, shownBytes: undefined });
+    const ref = storedRef(file);
     await tx.db
       .insertInto('files')
       .values({ ...stored, holder, ref, expiresAt: null })
@@ -131,7 +134,7 @@ export async function keepResultFiles(
       id: file.id,
       contentId: newId('res'),
       size: file.size,
-      ref: JSON.stringify({ ...file, shownBytes: undefined }),
+      ref: storedRef(file),
       expiresAt: null,
     };
     await thread.db.insertInto('files').values(row).execute();

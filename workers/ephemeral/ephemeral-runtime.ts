@@ -23,6 +23,8 @@ import { waitForSubmission } from '../../store/submissions/view.js';
 import { getThread, readEvents } from '../../store/log/thread-log.js';
 import { startDirectRuns } from './direct-runs.js';
 import { RUN_HOOKS } from '../assemble.js';
+import { notFound } from '../../shared/errors.js';
+import { readThreadFile } from '../../store/threads/thread-files.js';
 
 export interface EphemeralOptions extends Partial<Caller> {
   /** `file:<path>` or `postgres://…`, to keep history between processes. Default: in memory. */
@@ -52,6 +54,8 @@ export interface EphemeralRuntime<C extends Config = Config> {
   respond(requestId: string, payload: unknown): Promise<RequestView>;
   events(threadId: string): Promise<ThreadEvent[]>;
   transcript(threadId: string): Promise<TranscriptEntry[]>;
+  /** A file of the Thread, as the client gives it. */
+  downloadFile(threadId: string, fileId: string): Promise<Response>;
   /** Aborts what is unsettled, and closes the database. */
   close(): Promise<void>;
 }
@@ -116,6 +120,11 @@ export async function createEphemeralRuntime<C extends Config>(
       return readEvents(store.db, { tenant, threadId });
     },
     transcript: async (threadId) => transcriptOf(await runtime.events(threadId)),
+    async downloadFile(threadId, fileId) {
+      const bytes = await readThreadFile(store.db, { tenant, threadId }, fileId);
+      if (!bytes) throw notFound('file', fileId);
+      return new Response(new Uint8Array(bytes));
+    },
     close,
   };
   return runtime;

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { project, SHARED_TEMPORAL } from '../../cli/project.js';
@@ -41,4 +41,24 @@ test('a file that is missing, or that the agent does not take, is refused by its
     code: 2,
     stderr: expect.stringContaining('"a.png" cannot be read. The agent takes no images'),
   });
+}, 120_000);
+
+test('--out saves what is handed back, and replaces no file', async () => {
+  const config = `
+import { defineAgent, defineConfig, handBackTool } from 'perdure';
+import { scriptedModel } from 'perdure/testing';
+export default defineConfig({
+  model: scriptedModel([{ toolCalls: [{ name: 'hand_back_file', input: { name: 'a.md', text: 'new' } }] }, 'Done.']),
+  agents: [defineAgent({ id: 'writer', instructions: 'Write.', tools: [handBackTool()] })],
+});`;
+  const { run, folder } = project({
+    env: SHARED_TEMPORAL,
+    files: { 'temporal.config.ts': config, 'a.md': 'mine' },
+  });
+  const { stderr } = await run(['run', 'writer', 'Go']);
+  const advice = /Handed back "a.md". Save with `perdure (.*)`/.exec(stderr)![1]!.split(' ');
+  expect(await run(advice)).toMatchObject({ code: 0, stderr: expect.stringContaining('Saved a-2.md') });
+  await run(advice);
+  const saved = readdirSync(folder).filter((name) => name.endsWith('.md'));
+  expect(saved.map((name) => readFileSync(join(folder, name), 'utf8'))).toEqual(['new', 'mine']);
 }, 120_000);

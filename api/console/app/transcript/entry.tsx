@@ -128,6 +128,7 @@ const Settled = ({
   exhausted,
   finishReason,
   output,
+  files,
   runId,
 }: Settlement & { runId: string | null }) => (
   <div className="entry">
@@ -144,6 +145,7 @@ const Settled = ({
         <code>{failure.code}</code> {failure.message}
       </p>
     )}
+    {files && <Files of={files} />}
     {failure && runId && <Diagnostics runId={runId} />}
     {output != null && (typeof output !== 'string' || finishReason === 'completion-tool') && (
       <Fold summary="Output">
