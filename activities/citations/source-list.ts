@@ -8,9 +8,18 @@ import type { SettledCitation } from '../../shared/trace/settlement.js';
 import type { Attempt } from '../attempt/attempt.js';
 import { citationsOf } from './cite-answer.js';
 
-function entryFor({ document, quote }: SettledCitation, index: number): string {
+function entryFor(citation: SettledCitation, index: number): string {
+  const { document, quote, title, section, page, url, readAt } = citation;
+  const facts = [
+    title ?? (url ? null : document),
+    section,
+    page && `page ${page}`,
+    url,
+    readAt && `read ${readAt.slice(0, 10)}`,
+  ];
+  const place = facts.flatMap((fact) => (fact ? [preview(fact, 10_000)] : [])).join(', ');
   const quoted = (quote ?? '').replace(/^|\r\n?|\n/g, '$&> ');
-  return `[${index + 1}] ${preview(document ?? '', 2000)}\n\n${quoted}`;
+  return `[${index + 1}] ${place}\n\n${quoted}`;
 }
 
 /**

@@ -19,7 +19,7 @@ export interface ThreadState {
 }
 
 /** Raise it whenever a fold changes: Checkpoints of another version are then ignored and rebuilt. */
-export const THREAD_STATE_VERSION = 10;
+export const THREAD_STATE_VERSION = 11;
 
 export const EMPTY_THREAD: ThreadState = {
   offset: 0,

@@ -1,4 +1,11 @@
-import { getToolName, isToolUIPart, type DynamicToolUIPart, type TextUIPart, type ToolUIPart } from 'ai';
+import {
+  getToolName,
+  isToolUIPart,
+  type DynamicToolUIPart,
+  type TextUIPart,
+  type ToolUIPart,
+  type FileUIPart,
+} from 'ai';
 import { Fragment, useEffect, useState } from 'react';
 import { isForAdjuster, type ChatMessage } from './desk.js';
 
@@ -101,6 +108,16 @@ const TAKEOVERS = {
   ended: () => 'The assistant is back.',
 };
 
+function Attachment({ part }: { part: FileUIPart }) {
+  const name = part.filename ?? (part.providerMetadata?.perdure?.filename as string | undefined);
+  if (part.mediaType.startsWith('image/')) return <img src={part.url} alt={name ?? 'Photo'} />;
+  return (
+    <a href={part.url} download={name}>
+      {name ?? 'File'}
+    </a>
+  );
+}
+
 export function Message({ message, onAnswer }: { message: ChatMessage; onAnswer: OnAnswer }) {
   const { id, role, parts, metadata } = message;
   const sources = parts.filter((part) => part.type === 'source-url' || part.type === 'source-document');
@@ -112,7 +129,7 @@ export function Message({ message, onAnswer }: { message: ChatMessage; onAnswer:
         if (part.type === 'text')
           return <Text key={index} part={part} messageId={id} sourceIds={sourceIds} />;
         if (isToolUIPart(part)) return <Tool key={index} part={part} onAnswer={onAnswer} />;
-        if (part.type === 'file') return <img key={index} src={part.url} alt={part.filename ?? 'Photo'} />;
+        if (part.type === 'file') return <Attachment key={index} part={part} />;
         if (part.type === 'data-takeover')
           return (
             <p key={index} className="note">
