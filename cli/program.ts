@@ -8,6 +8,9 @@ import { dev } from './commands/dev.js';
 import { erase } from './commands/erase.js';
 import { exportCommand } from './commands/export.js';
 import { init } from './commands/init.js';
+import { retry } from './commands/retry.js';
+import { submissions } from './commands/submissions.js';
+import { usage } from './commands/usage.js';
 import { requests } from './commands/requests.js';
 import { run } from './commands/run.js';
 import { verify } from './commands/verify.js';
@@ -20,7 +23,21 @@ const { version } = createRequire(import.meta.url)('perdure/package.json') as { 
 const GROUPS = {
   'Develop:': [init, dev, run, chat, wait],
   'Deploy:': [api, worker],
-  'Operate:': [requests, approve, deny, respond, resolve, abort, verify, prompt, exportCommand, erase],
+  'Operate:': [
+    submissions,
+    retry,
+    usage,
+    requests,
+    approve,
+    deny,
+    respond,
+    resolve,
+    abort,
+    verify,
+    prompt,
+    exportCommand,
+    erase,
+  ],
 };
 
 const FOOTER = `

@@ -2,6 +2,7 @@ import type { Feature } from '../activities/feature.js';
 import { browser } from './browser/feature.js';
 import { mcp } from './mcp/feature.js';
 import { memory } from './memory/feature.js';
+import { operations } from './operations/feature.js';
 import { processors } from './processors/feature.js';
 import { retention } from './retention/feature.js';
 import { sandbox } from './sandbox/feature.js';
@@ -24,5 +25,6 @@ export const FEATURES: Feature[] = [
   sandbox,
   mcp,
   spending,
+  operations,
   takeover,
 ];

@@ -3,6 +3,7 @@ import type { ClientOptions } from '../api/client/transport.js';
 import type { Config } from './config.js';
 import { linkMethods } from './links/client.js';
 import { memoryMethods } from './memory/client.js';
+import { operationMethods } from './operations/client.js';
 import { processorMethods } from './processors/client.js';
 import { retentionMethods } from './retention/client.js';
 import { scheduleMethods } from './schedules/client.js';
@@ -17,6 +18,7 @@ export function createClient<C extends Config = Config>(options: ClientOptions) 
     ...coreMethods<C>(options),
     ...linkMethods(options),
     ...memoryMethods(options),
+    ...operationMethods(options),
     ...processorMethods(options),
     ...retentionMethods(options),
     ...scheduleMethods(options),

@@ -7,6 +7,7 @@ import { chatRoutes } from './chat/routes.js';
 import { linkRoutes } from './links/routes.js';
 import { mcpRoutes, refuseOtherMethods } from './mcp/routes.js';
 import { memoryRoutes } from './memory/routes.js';
+import { operationRoutes } from './operations/routes.js';
 import { processorRoutes } from './processors/routes.js';
 import { retentionRoutes } from './retention/routes.js';
 import { scheduleRoutes } from './schedules/routes.js';
@@ -31,6 +32,7 @@ export const FEATURE_API: FeatureApi = {
     ...processorRoutes,
     ...mcpRoutes,
     ...spendingRoutes,
+    ...operationRoutes,
   ],
   beforeRoute: [observe],
   mount: [refuseOtherMethods, serveMetrics],

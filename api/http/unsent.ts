@@ -47,7 +47,7 @@ export async function writeTo(response: ServerResponse, chunk: string | Uint8Arr
 /** Sends a body as it is read. If `signal` cuts it short, the connection is broken, so it cannot pass for whole. */
 export async function sendBody(
   response: ServerResponse,
-  chunks: AsyncIterable<string | Uint8Array>,
+  chunks: AsyncIterable<string | Uint8Array> | string[],
   signal: AbortSignal,
 ): Promise<undefined> {
   for await (const chunk of chunks) {

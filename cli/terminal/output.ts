@@ -25,3 +25,12 @@ export const shellWord = (text: string): string =>
   /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 
 export const count = (amount: number, noun: string) => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+
+/** Lines of cells, padded so that the columns line up. */
+export function inColumns(lines: string[][]): string {
+  const widths: number[] = [];
+  for (const cells of lines)
+    for (const [index, cell] of cells.entries()) widths[index] = Math.max(widths[index] ?? 0, cell.length);
+  const padded = lines.map((cells) => cells.map((cell, index) => cell.padEnd(widths[index]!)).join('  '));
+  return padded.map((line) => line.trimEnd()).join('\n');
+}

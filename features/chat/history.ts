@@ -117,7 +117,7 @@ async function* failedStart(chat: Chat, event: ThreadEvent, idOf: ReturnType<typ
   const { db } = chat.store;
   // A fork has its source's events, but not its Submissions.
   const row = await selectSubmissions(db, chat.thread).where('id', '=', event.runId).executeTakeFirst();
-  if (!row || (await hasBegun(chat, row, event.offset))) return;
+  if (!row || row.retriedBy || (await hasBegun(chat, row, event.offset))) return;
   const { input, from, files, rewind } = await readInput(db, row);
   if (from?.framework) return;
   if (!rewind) yield userMessage(chat, await idOf(row.id), input, files);

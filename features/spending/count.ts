@@ -1,11 +1,12 @@
 import { behindGuest } from '../../shared/config/guest.js';
-import type { Caller } from '../../shared/identity.js';
+import { now, type Caller } from '../../shared/identity.js';
 import type { TokenUsage } from '../../shared/models/model-call.js';
 import { costOf } from '../../shared/policy/prices.js';
 import type { ThreadEvent } from '../../shared/trace/events.js';
 import type { Backend } from '../../store/backend.js';
 import { submissionIn } from '../../store/submissions/ledger.js';
 import type { LockedThread } from '../../store/threads/locked-thread.js';
+import { addUseOutsideRun } from '../operations/index.js';
 import { addSpend } from './ledger.js';
 
 /** Each model call is one of these. A Settlement or a child's result only repeats their sum. */
@@ -42,10 +43,11 @@ export async function countModelCall(
   { tenant, principal }: Caller,
   { model, usage }: { model: string; usage: TokenUsage | null },
 ): Promise<void> {
-  const microusd = registry.spendingCaps ? costOf(usage, registry.prices.get(model)) : 0;
-  if (microusd === 0) return;
+  const microusd = costOf(usage, registry.prices.get(model));
   const principalId = behindGuest(principal.id);
-  await store.write('add_spend', ({ db }) =>
-    addSpend(db, { tenant, principalId, microusd, key: principalId }),
-  );
+  await store.write('add_spend', async (tx) => {
+    await addUseOutsideRun(tx, { tenant, principalId, at: now(), model, usage, costMicrousd: microusd });
+    if (registry.spendingCaps && microusd > 0)
+      await addSpend(tx.db, { tenant, principalId, microusd, key: principalId });
+  });
 }

@@ -105,6 +105,8 @@ const submission = (whole: SubmissionView, viewer: Viewer): SubmissionView => ({
     'blockedBy',
     'modelWait',
     'registrationDigest',
+    'retryOf',
+    'retriedBy',
     'settledAt',
   ),
   ...(whole.settlement && { settlement: seenSettlement(whole.settlement, viewer) }),

@@ -133,9 +133,11 @@ class ConversationDraft {
   }
 
   /** Late results of Unknown Outcomes survive a rewind. A Run that repeats an input takes over that input's entries. */
-  private rewind({ before, repeats }: Rewind, runId: string | null): void {
+  private rewind({ before, repeats, retries }: Rewind, runId: string | null): void {
     const kept = this.entries.filter(({ kind, offset }) => offset < before || kind === 'late');
-    const repeated = repeats ? kept.findLast(({ kind }) => kind === 'input')?.runId : undefined;
+    const repeated = retries ?? (repeats ? kept.findLast(({ kind }) => kind === 'input')?.runId : undefined);
+    // Later Runs' entries may follow those of a Run that parked before it failed.
+    if (retries) this.runs.add(runId);
     this.entries = kept.map((entry) => (entry.runId === repeated ? { ...entry, runId } : entry));
     this.state.lastPrompt = null;
   }

@@ -48,7 +48,7 @@ export function transcriptOf(events: readonly ThreadEvent[]): TranscriptEntry[] 
     const settlement = settlementIn(event);
     if (settlement) entries.push({ role: 'settlement', ...at, settlement });
     const attached = 'files' in event && event.files && { files: event.files };
-    if (event.type === 'input' && event.stream === ROOT)
+    if (event.type === 'input' && event.stream === ROOT && !event.rewind?.retries)
       entries.push({
         role: 'user',
         ...at,

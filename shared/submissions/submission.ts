@@ -59,6 +59,9 @@ export const SubmissionView = Receipt.extend({
   modelWait: ModelWaitView.optional(),
   /** The digest of the agent's version declarations at admission. */
   registrationDigest: z.string(),
+  /** The failed Submission that it goes on from, and the one that goes on from it. */
+  retryOf: z.string().optional(),
+  retriedBy: z.string().optional(),
   settledAt: z.string().optional(),
   settlement: Settlement.optional(),
 });

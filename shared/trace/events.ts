@@ -68,9 +68,10 @@ export const Forked = event('forked', 'user', { fromThreadId: z.string(), princi
 
 /**
  * Takes the conversation from the offset `before` on out of later prompts; the log keeps it. With `repeats`, the
- * input that carries this is the last one kept, so the model is not shown it again.
+ * input that carries this is the last one kept, so the model is not shown it again. A retry names the failed Run that
+ * it goes on from, which need not have had the last input.
  */
-export const Rewind = z.object({ before: z.int(), repeats: z.boolean() });
+export const Rewind = z.object({ before: z.int(), repeats: z.boolean(), retries: z.string().optional() });
 export type Rewind = z.infer<typeof Rewind>;
 
 export const UsedDocument = z.object({ namespace: z.string(), id: z.string(), revision: z.int() });

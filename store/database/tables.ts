@@ -1,6 +1,7 @@
 import type { Generated, Kysely } from 'kysely';
 import type { RequestKind, RequestStatus } from '../../shared/requests/request.js';
 import type { Delivery, SubmissionStatus } from '../../shared/submissions/submission.js';
+import type { Settlement } from '../../shared/trace/settlement.js';
 import type { Audience } from '../../shared/audience.js';
 
 /**
@@ -89,6 +90,13 @@ export interface SubmissionRow {
   /** For operators only: the stack and causes behind a failure. */
   diagnostics: JsonText | null;
   settlement: JsonText | null;
+  /** From the Settlement, to look Submissions up by. PostgreSQL gives the duration as text. */
+  outcome?: Settlement['outcome'] | null;
+  failureCode?: string | null;
+  durationMs?: number | string | null;
+  /** The failed Submission that it goes on from, and the one that goes on from it. */
+  retryOf?: string | null;
+  retriedBy?: string | null;
 }
 
 export interface RequestRow {

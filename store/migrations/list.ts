@@ -18,6 +18,7 @@ import { requestRoles } from './017-request-roles.js';
 import { spending } from './018-spending.js';
 import { workerLeases } from './019-worker-leases.js';
 import { audiences } from './020-audiences.js';
+import { runReports } from './021-run-reports.js';
 import type { Migration } from './migrate.js';
 
 /** In order. A released migration never changes. */
@@ -42,4 +43,5 @@ export const MIGRATIONS: Migration[] = [
   spending,
   workerLeases,
   audiences,
+  runReports,
 ];

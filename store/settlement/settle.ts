@@ -1,8 +1,8 @@
 import { now } from '../../shared/identity.js';
-import { isUncertain, type CallState } from '../../shared/runs/call-state.js';
+import { isDelegated, isUncertain, type CallState } from '../../shared/runs/call-state.js';
 import { isPartlyDone, withStepEffects } from '../../shared/runs/step-effects.js';
 import { type RunState, toolOutputs } from '../../shared/runs/run-state.js';
-import { linkIn } from '../../shared/subagents/parent-link.js';
+import { childIds, linkIn } from '../../shared/subagents/parent-link.js';
 import { NO_USAGE, type Settlement } from '../../shared/trace/settlement.js';
 import { clip } from '../../shared/text.js';
 import { ROOT, type EventDraft } from '../../shared/trace/events.js';
@@ -10,6 +10,7 @@ import type { SubmissionRow } from '../database/tables.js';
 import { withdrawRequests } from '../requests/request-rows.js';
 import { openUnknownOutcome } from '../requests/open-request.js';
 import { attachedChildren, withChildren } from '../submissions/children.js';
+import { childEffects } from '../subagents/child-effects.js';
 import { workerSettled } from './worker-settled.js';
 import { type LockedThread, withThread } from '../threads/locked-thread.js';
 import { appendResult, siteOf } from '../tools/call-results.js';
@@ -66,10 +67,14 @@ const sideStream = async (thread: LockedThread, { position }: SubmissionRow) =>
 
 async function record(thread: LockedThread, row: SubmissionRow, settlement: Settlement, place: Place) {
   await thread.append(`${row.id}/settlement`, terminalEvent(row, settlement, place));
+  const settledAt = now();
   await updateSubmission(thread, row.id, {
     status: 'settled',
-    settledAt: now(),
+    settledAt,
     settlement: JSON.stringify(settlement),
+    outcome: settlement.outcome,
+    failureCode: settlement.failure?.code ?? null,
+    durationMs: Date.parse(settledAt) - Date.parse(row.acceptedAt),
   });
 }
 
@@ -78,7 +83,10 @@ async function closeCall(thread: LockedThread, submission: SubmissionRow, call: 
     const cause = call.fatalDoubt ?? `${why} while it was under way`;
     return openUnknownOutcome(thread, submission, call, { cause });
   }
-  const error = withStepEffects(`${why} before this call gave a result.`, call);
+  // Told only that a Subagent gave no result, the next Run's model would ask for all of its work again.
+  const child = { tenant: submission.tenant, threadId: childIds(call.id).threadId };
+  const effects = isDelegated(call) ? await childEffects(thread.db, child) : [];
+  const error = [withStepEffects(`${why} before this call gave a result.`, call), ...effects].join(' ');
   await appendResult(thread, siteOf(submission, call), { error }, { keepsKey: isPartlyDone(call) });
 }
 

@@ -15,6 +15,8 @@ export function viewOf(row: SubmissionRow, laneHolder: string | null): Submissio
     workflowId: row.hostId ?? row.id,
     registrationDigest: row.registrationDigest,
     ...(row.status === 'queued' && laneHolder !== null && { blockedBy: laneHolder }),
+    ...(row.retryOf && { retryOf: row.retryOf }),
+    ...(row.retriedBy && { retriedBy: row.retriedBy }),
     ...(row.settledAt !== null && { settledAt: row.settledAt, settlement: settlementOf(row) }),
   };
 }

@@ -11,7 +11,7 @@ let world, calls;
 
 const acmeRows = async () =>
   Object.entries(await everythingIn(world.stack.backend.store, 'acme'))
-    .filter(([table]) => table !== 'outbox')
+    .filter(([table]) => !['outbox', 'counted_threads'].includes(table))
     .flatMap(([table, rows]) => rows.map((row) => `${table} ${JSON.stringify(row)}`));
 
 /** Makes every call, and returns what went wrong. `expected` gives a call's statuses, or nothing for any below 500. */

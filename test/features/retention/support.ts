@@ -6,13 +6,18 @@ import { rawTable } from '../../../store/database/schema.js';
 const withoutIndex = (rows) =>
   rows.map(({ id, tenant, threadId, text }) => ({ id, tenant, threadId, text })).sort((a, b) => a.id - b.id);
 
-/** Every row of every table, whichever feature made it, or one tenant's alone. */
+/** Usage is counted in the background too. */
+const isTotal = (table) => ['daily_usage', 'daily_runs'].includes(table);
+const withoutCount = (rows) => rows.map((row) => ({ ...row, isCounted: undefined }));
+
+/** Every row of every table, whichever feature made it, or one tenant's alone. Daily totals are left out. */
 export async function everythingIn({ db }, tenant?) {
   const found = {};
   for (const { schema, name } of await db.introspection.getTables()) {
     const { rows } = await sql`select * from ${rawTable({ schema }, name)}`.execute(db);
     const kept = rows.filter((row: any) => tenant === undefined || row.tenant === tenant);
-    if (kept.length > 0) found[name] = name === 'search_texts' ? withoutIndex(kept) : kept;
+    const steady = { search_texts: withoutIndex, submissions: withoutCount }[name];
+    if (kept.length > 0 && !isTotal(name)) found[name] = steady?.(kept) ?? kept;
   }
   return found as Record<string, any[]>;
 }

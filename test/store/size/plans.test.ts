@@ -12,7 +12,16 @@ const onPostgres = Boolean(process.env.PERDURE_TEST_POSTGRES_URL);
 // PostgreSQL rightly reads a small table whole.
 const COUNT = onPostgres ? 20_000 : 2000;
 
-const GROWING = ['threads', 'submissions', 'inputs', 'events', 'requests', 'search_texts'];
+const GROWING = [
+  'threads',
+  'submissions',
+  'inputs',
+  'events',
+  'requests',
+  'search_texts',
+  'counted_threads',
+  'tool_failures',
+];
 /** A key that leads to one row, Thread, tree or Run. */
 const NARROW = /\b(rowid|id|thread_id|root_id|parent_thread_id|parent_run_id|tree_id|submission_id) ?= ?/;
 /** The texts that wait to be indexed are few, and the other is the search index. */
@@ -86,6 +95,24 @@ const WORK = {
     await as.operator.requests({ limit: 20 });
     return ['threads_by_age', 'requests_inbox'];
   },
+  async 'usage and the overview'() {
+    await as.owner.run('keeper', 'hello');
+    await as.operator.usage({ by: 'day,principal' });
+    await as.operator.overview();
+    await as.operator.overview({ agent: 'keeper' });
+    await as.operator.findSubmissions({ failedTool: 'refund', agent: 'archive' });
+    // PostgreSQL rightly reads a small table whole.
+    const small = onPostgres ? ['counted_threads', 'tool_failures', 'tool_failures_pkey'] : [];
+    const failures = ['tool_failures_by_age', 'sqlite_autoindex_tool_failures_1'];
+    return ['submissions_uncounted', 'submissions_open', ...failures, ...small];
+  },
+  async 'a retry'() {
+    const { submissionId } = await as.owner.run('keeper', 'crash');
+    const [unknown] = (await as.operator.requests({ kind: 'unknown_outcome' })).requests;
+    if (unknown) await as.operator.respond(unknown.id, { resolution: 'completed', result: 'done' });
+    await as.owner.settlement((await as.operator.retry(submissionId)).submissionId);
+    return ['requests_inbox', 'requests_unclosed'];
+  },
   async "one agent's Threads"() {
     await as.operator.threads({ agent: 'keeper' });
     return ['threads_by_agent'];
@@ -108,15 +135,39 @@ async function expectNarrow(work) {
 
 const ALL_WORK = Object.entries(WORK);
 
+const LISTS = [
+  [{}, 'submissions_by_age'],
+  [{ status: 'settled', since: '2020-01-01', until: '2020-01-02' }, 'submissions_by_age'],
+  [{ status: 'parked' }, 'submissions_open'],
+  [{ status: 'waiting', agent: 'archive' }, 'submissions_open'],
+  [{ outcome: 'failed', agent: 'archive' }, 'submissions_by_outcome'],
+  [{ outcome: 'aborted', since: '2020-01-01' }, 'submissions_by_outcome'],
+  [{ outcome: 'failed', code: 'model_quota', agent: 'archive' }, 'submissions_by_failure'],
+  [{ outcome: 'completed', agent: 'keeper' }, 'submissions_by_agent'],
+] as const;
+
+async function expectListFrom(filter, index) {
+  const statements = await statementsDuring(async () => {
+    const { next } = await as.operator.findSubmissions({ ...filter, limit: 2 });
+    if (next) await as.operator.findSubmissions({ ...filter, limit: 2, after: next });
+  });
+  const lists = statements.filter(({ text }) => text.includes('"accepted_at" desc'));
+  const reads = await Promise.all(lists.map((statement) => readsOf(store, statement)));
+  expect([...new Set(reads.flat().map((read) => read.index))]).toEqual([index]);
+}
+
 // Autovacuum never leaves PostgreSQL without them for long.
 (onPostgres ? describe.skip : describe)('without statistics', () => {
   test.each(ALL_WORK)('%s reads no more than its own rows', (_name, work) => expectNarrow(work));
+  test.each(LISTS)('the Submissions with %j are read from %s', expectListFrom);
 });
 
 describe('with statistics', () => {
   beforeAll(() => (onPostgres ? sql`vacuum analyze`.execute(store.db) : refreshStatistics(store)));
 
   test.each(ALL_WORK)('%s reads no more than its own rows', (_name, work) => expectNarrow(work));
+
+  test.each(LISTS)('the Submissions with %j are read from %s', expectListFrom);
 
   test.each(['nowhere', 'zq', 'order a-1000007'])(
     'a search for %j reads the newest Threads, and finds the others by id',
@@ -161,7 +212,7 @@ test("an approver's pages merge their own Threads with those that ask, newest fi
 (onPostgres ? describe.skip : describe)('with statistics from a quiet moment', () => {
   beforeAll(async () => {
     const seeded = sql`thread_id like 'old-%' and thread_id != 'old-20'`;
-    await sql`update submissions set status = 'settled', settled_at = accepted_at where ${seeded}`.execute(
+    await sql`update submissions set status = 'settled', outcome = 'completed', is_counted = 1, settled_at = accepted_at where ${seeded}`.execute(
       store.db,
     );
     await sql`update requests set status = 'withdrawn', closed_at = opened_at where ${seeded}`.execute(

@@ -47,6 +47,10 @@ export async function seedThreads(store, { tenant, count }) {
     accepted_at: 'at',
     settled_at: 'case when not waits then at end',
     settlement: `case when not waits then '${SETTLEMENT}' end`,
+    outcome: `case when not waits then (case when n % 50 = 1 then 'failed' else 'completed' end) end`,
+    failure_code: `case when n % 50 = 1 then 'model_quota' end`,
+    duration_ms: 'case when not waits then n end',
+    is_counted: 'case when waits then 0 else 1 end',
     ...empty('principal', 'body_digest', 'registration_digest', 'summary'),
   });
   await insert('inputs', { submission_id: 'run', thread_id: 'thread', body: `'{}'` });

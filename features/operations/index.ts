@@ -1,0 +1,1 @@
+export { addUseOutsideRun } from './totals.js';
