@@ -12,16 +12,8 @@ const onPostgres = Boolean(process.env.PERDURE_TEST_POSTGRES_URL);
 // PostgreSQL rightly reads a small table whole.
 const COUNT = onPostgres ? 20_000 : 2000;
 
-const GROWING = [
-  'threads',
-  'submissions',
-  'inputs',
-  'events',
-  'requests',
-  'search_texts',
-  'counted_threads',
-  'tool_failures',
-];
+const SEEDED = ['threads', 'submissions', 'inputs', 'events', 'requests', 'search_texts'];
+const GROWING = onPostgres ? SEEDED : [...SEEDED, 'counted_threads', 'tool_failures'];
 /** A key that leads to one row, Thread, tree or Run. */
 const NARROW = /\b(rowid|id|thread_id|root_id|parent_thread_id|parent_run_id|tree_id|submission_id) ?= ?/;
 /** The texts that wait to be indexed are few, and the other is the search index. */
@@ -101,17 +93,14 @@ const WORK = {
     await as.operator.overview();
     await as.operator.overview({ agent: 'keeper' });
     await as.operator.findSubmissions({ failedTool: 'refund', agent: 'archive' });
-    // PostgreSQL rightly reads a small table whole.
-    const small = onPostgres ? ['counted_threads', 'tool_failures', 'tool_failures_pkey'] : [];
     const failures = ['tool_failures_by_age', 'sqlite_autoindex_tool_failures_1'];
-    return ['submissions_uncounted', 'submissions_open', ...failures, ...small];
+    return ['submissions_uncounted', 'submissions_open', ...failures];
   },
   async 'a retry'() {
-    const { submissionId } = await as.owner.run('keeper', 'crash');
-    const [unknown] = (await as.operator.requests({ kind: 'unknown_outcome' })).requests;
-    if (unknown) await as.operator.respond(unknown.id, { resolution: 'completed', result: 'done' });
+    const { submissionId, threadId } = await as.owner.run('keeper', 'crash');
+    const [unknown] = (await as.operator.requests({ threadId })).requests;
+    await as.operator.respond(unknown.id, { resolution: 'completed', result: 'done' });
     await as.owner.settlement((await as.operator.retry(submissionId)).submissionId);
-    return ['requests_inbox', 'requests_unclosed'];
   },
   async "one agent's Threads"() {
     await as.operator.threads({ agent: 'keeper' });
