@@ -25,6 +25,28 @@ function zodIfMissing(config: string): Record<string, string> {
   return { zod: dirname(createRequire(import.meta.url).resolve('zod/package.json')) };
 }
 
+/**
+ * Whether imports follow the `paths` of each file's tsconfig.json. A config must load without them where that file
+ * cannot be read, as when it extends a package that production does not install.
+ */
+function readTsconfig(config: string): { tsconfigPaths: boolean; problem?: string } {
+  try {
+    const own = createJiti(config, { tsconfigPaths: true }).esmResolve('perdure', { try: true });
+    // Perdure's own checkout maps `perdure` to its source, which would be loaded as a second copy.
+    return { tsconfigPaths: !own?.endsWith('.ts') };
+  } catch (error) {
+    return { tsconfigPaths: false, problem: messageOf(error) };
+  }
+}
+
+/** What loads this config, and so also resolves its imports. */
+export function jitiFor(path: string) {
+  const config = resolve(path);
+  const alias = { ...ownExports(), ...zodIfMissing(config) };
+  const { tsconfigPaths } = readTsconfig(config);
+  return createJiti(config, { alias, tsconfigPaths, interopDefault: false });
+}
+
 /** Imports the config, unchecked. */
 export async function loadConfig(path = findConfig()): Promise<Config> {
   const refuse = (message: string, cause?: unknown) => new PerdureError('invalid_config', message, { cause });
@@ -35,10 +57,12 @@ export async function loadConfig(path = findConfig()): Promise<Config> {
   }
   if (!existsSync(path)) throw refuse(`The config ${path} does not exist.`);
 
-  const alias = { ...ownExports(), ...zodIfMissing(resolve(path)) };
-  const jiti = createJiti(import.meta.url, { alias, interopDefault: false });
+  const jiti = jitiFor(path);
   const loaded = await jiti.import<{ default?: Config }>(resolve(path)).catch((error: unknown) => {
-    throw refuse(`${path} did not load: ${messageOf(error).replace(/\nRequire stack:.*/s, '')}`, error);
+    const why = messageOf(error).replace(/\nRequire stack:.*/s, '');
+    const { problem } = readTsconfig(resolve(path));
+    const hint = problem ? `. Its tsconfig.json cannot be read, so no \`paths\` apply: ${problem}` : '';
+    throw refuse(`${path} did not load: ${why}${hint}`, error);
   });
   if (!loaded.default) throw refuse(`${path} needs \`export default defineConfig({ agents: [...] })\`.`);
   return loaded.default;

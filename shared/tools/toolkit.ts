@@ -44,7 +44,12 @@ export function toolsOf<Tools extends AnyTool>({ name, audience }: Toolkit<Tools
 export const showingContext = <Shown extends AnyTool>(tool: Shown): Shown =>
   Object.freeze({ ...tool, showsContext: true });
 
-export function defineToolkit<Tools extends AnyTool>(options: Omit<Toolkit<Tools>, 'kind'>): Toolkit<Tools> {
+export function defineToolkit<Tools extends AnyTool>(options: Omit<Toolkit<Tools>, 'kind'>): Toolkit<Tools>;
+/** For a function that returns `[a]` or `[b]`, whose items the first form would infer as `a` alone. */
+export function defineToolkit<List extends readonly AnyTool[]>(
+  options: Omit<Toolkit, 'kind' | 'tools'> & { tools: (ctx: AttemptContext) => List | Promise<List> },
+): Toolkit<List[number]>;
+export function defineToolkit(options: Omit<Toolkit, 'kind'>): Toolkit {
   if (typeof options.tools !== 'function' && !Array.isArray(options.tools))
     throw configError(
       `toolkit "${options.name}"`,

@@ -128,3 +128,25 @@ const runtime = await createEphemeralRuntime(config);
 exactly<number | undefined>()((await runtime.run('support', { order: 'A' })).output?.refunded);
 // @ts-expect-error A field is missing.
 await runtime.run('support', {});
+
+// A toolkit's function may give one list or another, and the agent then needs the services of both.
+{
+  const input = z.object({});
+  const a = defineTool({
+    name: 'a',
+    description: '',
+    input,
+    run: (_, ctx: ToolContext<{ db: string }>) => ctx.services.db,
+  });
+  const b = defineTool({
+    name: 'b',
+    description: '',
+    input,
+    run: (_, ctx: ToolContext<{ n: number }>) => ctx.services.n,
+  });
+  const either = defineToolkit({ name: 'either', tools: (ctx) => (ctx.tenant ? [a] : [b]) });
+  const agent = defineAgent({ id: 'either', instructions: '', tools: [either] });
+  registerAgent(agent, { attempt: () => ({ db: '', n: 1 }) });
+  // @ts-expect-error `b` needs `n`.
+  registerAgent(agent, { attempt: () => ({ db: '' }) });
+}
