@@ -18,6 +18,8 @@ export interface ToolHost {
   readonly context: RunContext;
   readonly policy: Policy;
   readonly thread: Pick<ThreadState, 'conversation' | 'offset'>;
+  /** `calls` is the open Tool Batch. */
+  readonly run: { calls: readonly CallState[] } | undefined;
   /** Every tool that the Run may see. */
   tools(): Promise<ReadonlyMap<string, ResolvedTool>>;
   warn(message: string, error: unknown): void;

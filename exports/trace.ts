@@ -47,6 +47,7 @@ export {
   Takeover,
   ToolCall,
   ToolOutput,
+  Suspended,
   ToolsSelected,
   Translation,
   Withdrawn,

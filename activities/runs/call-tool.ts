@@ -5,6 +5,7 @@ import {
   deadlineOf,
   isDelegated,
   isUncertain,
+  isUnderWayElsewhere,
   KEYED,
   openRequests,
   type CallState,
@@ -25,6 +26,7 @@ import { claimIntent, type Claim, recordResult } from '../tools/record-call.js';
 import { contextOf, prepareCall, type PreparedCall } from '../tools/prepare-call.js';
 import { progressReporter } from '../tools/progress.js';
 import { runBounded } from '../tools/run-bounded.js';
+import { tryLater } from '../tools/suspension.js';
 import { tryRepeatable, handlerWork, retryOf } from '../tools/tries.js';
 import { declareUnknown, resolveUncertainty } from '../tools/uncertainty.js';
 import { handOff } from './hand-off.js';
@@ -108,6 +110,14 @@ async function execute(unclaimed: PreparedCall, step?: string): Promise<CallVerd
   const ctx = await contextOf(prepared);
   const { progress, written } = progressReporter(prepared);
   const handler = (signal: AbortSignal) => tool.run(input, { ...ctx, signal, progress });
+  if (isUnderWayElsewhere(claim.call)) {
+    // Asking how far it is has no effect, so a try that was lost or timed out is simply made again.
+    const looked = await runBounded(tool.timeout, attempt.runEnded, handler);
+    await written();
+    return looked.kind === 'returned' || looked.kind === 'threw'
+      ? finishCall(prepared, looked)
+      : tryLater(prepared);
+  }
   const deadline = deadlineOf(claim.call);
   // Only the Attempt that inserted the intent runs an ordinary handler, and only before the intent's deadline.
   if (tool.execution === 'ordinary' && (claim.status !== 'inserted' || Date.now() > deadline))

@@ -15,6 +15,7 @@ import { beginRun, joinInput } from './inputs.js';
 import { awaitModel } from '../model-calls/model-choice.js';
 import { askModel } from './model-turn.js';
 import { RunFailure } from '../attempt/run-failure.js';
+import { cancelSuspended } from '../tools/suspension.js';
 import { stopAtCap, stopIfSpent } from './stop-policy.js';
 
 /** Moves a Run on, one commit at a time, until the workflow has something to do. It records at most one reply. */
@@ -64,6 +65,7 @@ async function abortRun(attempt: Attempt, turn: number): Promise<TurnVerdict | v
   const { run, registry, submission } = attempt;
   if (run?.phase === 'asking' && registry.agents.has(submission.agentId))
     await chargeAbandonedDraft(attempt, run);
+  await cancelSuspended(attempt);
   const children = await childStatuses(attempt.db, attempt.ref.tenant, run?.calls ?? []);
   if ([...children.values()].every((status) => status === 'settled'))
     return endRun(attempt, { outcome: 'aborted' });

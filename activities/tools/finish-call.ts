@@ -12,6 +12,7 @@ import type { PreparedCall } from './prepare-call.js';
 import { cannotUse, errorOf, usableResult } from './result-draft.js';
 import type { Ended, Outcome } from './run-bounded.js';
 import { resolveUncertainty } from './uncertainty.js';
+import { suspendCall, Suspension } from './suspension.js';
 import { guardError, guardResult } from './guard-result.js';
 import type { Doubt } from '../../store/requests/open-request.js';
 
@@ -76,6 +77,8 @@ function recordFatalDoubt({ attempt, call }: PreparedCall, { cause, guard }: Dou
 /** Turns a handler's final outcome into the call's result, or into an uncertainty. */
 export async function finishCall(prepared: PreparedCall, outcome: Outcome<unknown>): Promise<CallVerdict> {
   const { attempt, call, tool } = prepared;
+  if (outcome.kind === 'returned' && outcome.value instanceof Suspension)
+    return suspendCall(prepared, outcome.value);
   const { durationMs } = outcome;
   const readAndRecord = async (ended: Ended<unknown>) => {
     const reading = await read(prepared, ended);

@@ -14,6 +14,7 @@ const COMMANDS: Record<RequestKind, string> = {
   clarification: '`respond`',
   unknown_outcome: '`resolve`',
   client_tool: '`respond`',
+  consent: '`respond`',
 };
 
 const answering = (name: string, summary: string) =>

@@ -58,6 +58,7 @@ async function converse(
   });
 
   async function onRequest(request: RequestView): Promise<void> {
+    if (request.kind === 'consent') return say(`? ${request.about}\n  ${PROMPTS.consent}\n  ${request.url}`);
     // The arguments are shown whole: they are what is approved.
     if (request.kind !== 'clarification') say(`? ${request.tool} ${JSON.stringify(request.arguments)}`);
     for (const { outcome, at, arguments: args } of request.earlierCalls ?? [])

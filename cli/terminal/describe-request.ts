@@ -10,6 +10,7 @@ const ANSWERS: Record<RequestKind, [command: string, rest: string][]> = {
   clarification: [['respond', ' <answer>']],
   unknown_outcome: [['resolve', ' completed [--result <json>] | never_happened | retry | abort']],
   client_tool: [['respond', ` '{"output": …}'`]],
+  consent: [['respond', ` '{"granted": false}'`]],
 };
 
 /** A Request, with the commands that answer it. The arguments are shown whole: they are what is approved. */
@@ -25,6 +26,7 @@ export function describeRequest(request: RequestView, options: StoreOptions): st
     ),
     `thread   ${threadId}`,
     `opened   ${openedAt}${expiresAt ? `, expires ${expiresAt}` : ''}`,
+    ...(request.url ? [`link     ${request.url}`, `for      ${request.for}`] : []),
     ...(request.role ? [`role     ${request.role}`] : []),
     ...(editable.length > 0 ? [`editable ${editable.join(', ')}, with --edits <json>`] : []),
     ...(kind === 'clarification' || kind === 'client_tool'

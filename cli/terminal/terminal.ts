@@ -56,6 +56,7 @@ export const PROMPTS = {
   clarification: 'Type your answer.',
   unknown_outcome: 'Answer completed, never_happened, retry or abort.',
   client_tool: "Type the tool's output, as JSON.",
+  consent: 'Open this link to go on, or press Ctrl-C to abort:',
 };
 
 /** A typed line as a Request's answer. Nothing but a plain yes approves, as the line may have been meant as a message. */

@@ -83,12 +83,12 @@ export class CallChunks {
   /** A card for each open approval, a Subagent's too, and a data part for every other kind of Request. */
   *ask(open: RequestView[]): Chunks {
     const data = (
-      { id, kind, about, expects, role, callId }: RequestView,
+      { id, kind, about, expects, role, url, callId }: RequestView,
       isOpen: boolean,
     ): UIMessageChunk => ({
       type: 'data-request',
       id,
-      data: { kind, about, expects, role, toolCallId: callId, open: isOpen },
+      data: { kind, about, expects, role, url, toolCallId: callId, open: isOpen },
     });
     for (const [id, request] of this.questions)
       if (!open.some((still) => still.id === id) && this.questions.delete(id)) yield data(request, false);

@@ -9,7 +9,7 @@ import type { Store } from '../../store/store.js';
 const BUCKETS = [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, 7200, 86_400];
 
 const UNSETTLED = ['queued', 'running', 'waiting', 'parked', 'joining', 'joined'];
-const REQUEST_KINDS = ['approval', 'clarification', 'unknown_outcome', 'client_tool'];
+const REQUEST_KINDS = ['approval', 'clarification', 'unknown_outcome', 'client_tool', 'consent'];
 
 const COUNT = sql`count(*)`.as('count');
 

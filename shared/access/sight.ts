@@ -150,7 +150,7 @@ function answer(payload: Json, { by, asked }: { by: string | null; asked?: Asked
 function about(asked: Asked, text: string, viewer: Viewer, ownerApproves = false) {
   const { kind, role = 'approver' } = asked;
   if (isForOthers(asked, viewer)) return 'This call waits for an answer from staff.';
-  if (kind === 'clarification' || kind === 'client_tool') return text;
+  if (kind === 'clarification' || kind === 'client_tool' || kind === 'consent') return text;
   if (kind === 'approval') return ownerApproves || viewer.hasRole(role) ? text : 'This call needs approval.';
   return kind === 'unknown_outcome' ? 'It is not known whether this call took effect.' : WITHHELD;
 }
@@ -177,10 +177,12 @@ function request(whole: RequestView, viewer: Viewer): RequestView {
       'expiresAt',
       'notBefore',
       'barred',
+      'for',
       'role',
       'blocking',
       'audience',
     ),
+    url: whole.for === viewer.id ? whole.url : undefined,
     about: about(whole, whole.about, viewer, ownerApproves),
     expects: isForOthers(whole, viewer) ? {} : whole.expects,
     response: response && {
@@ -330,6 +332,7 @@ const EVENTS: { [Tag in ThreadEvent['type']]: Rule<Tag> } = {
   model_wait: (event) => pick(event, 'reason', 'message', 'until', 'durationMs'),
   reserved: (event) => pick(event, 'workerId', 'totalTokens', 'costMicrousd'),
   invocation: (event) => ({ ...pick(event, 'callId', 'step', 'call'), contract: null }),
+  suspended: (event) => ({ ...pick(event, 'callId', 'effect'), state: null, asked: {} }),
   tools_selected: (event) => pick(event, 'tools'),
   agent_update: (event) => pick(event, 'callId', 'value'),
   takeover: (event) => ({ ...pick(event, 'status', 'name'), principalId: null, note: null }),

@@ -56,6 +56,8 @@ const ToolShape = z
     businessKey: hook<string>().optional(),
     shareResult: z.boolean().default(false),
     reconcile: hook<Resolution | undefined>().optional(),
+    /** For a call that is suspended while another system works on it: asks that system to stop. */
+    cancel: hook<void>().optional(),
     delegation: Delegation.optional(),
     /** For a Hand-off's tool, the id of the agent that gets the conversation. */
     handsTo: z.string().optional(),

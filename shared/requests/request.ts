@@ -4,7 +4,7 @@ import { sha256 } from '../hash.js';
 import { Audience } from '../audience.js';
 import { JsonRecord, JsonValue, partOf, type JsonObject } from '../json.js';
 
-export const RequestKind = z.enum(['approval', 'clarification', 'unknown_outcome', 'client_tool']);
+export const RequestKind = z.enum(['approval', 'clarification', 'unknown_outcome', 'client_tool', 'consent']);
 export type RequestKind = z.infer<typeof RequestKind>;
 
 export const ApprovalAnswer = z.strictObject({
@@ -20,6 +20,8 @@ export const OutcomeAnswer = z.strictObject({
 });
 export type OutcomeAnswer = z.infer<typeof OutcomeAnswer>;
 
+/** A consent can only be declined here. It is given at its `url`. */
+export const EXPECTS_DECLINE = jsonSchemaOf('consent', z.strictObject({ granted: z.literal(false) }));
 export const EXPECTS_APPROVAL = jsonSchemaOf('approval', ApprovalAnswer);
 export const EXPECTS_RESOLUTION = jsonSchemaOf('resolution', OutcomeAnswer);
 
@@ -63,6 +65,10 @@ export const RequestView = z.object({
   notBefore: z.string().optional(),
   /** For an approval with `byRequester: false`: the principal who may not approve it. */
   barred: z.string().optional(),
+  /** For a consent: the one principal who can give it. */
+  for: z.string().optional(),
+  /** For a consent: where that principal gives it. Only they and operators see it. */
+  url: z.string().optional(),
   /** Only a principal with this role, or an operator, may answer. */
   role: z.string().optional(),
   /** `false`: its Run is parked, so the Thread's later Submissions do not wait for the answer. */

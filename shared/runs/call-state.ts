@@ -37,8 +37,10 @@ export interface CallState extends ToolCall, WorkState {
   fixed?: FixedArguments;
   /** Set once `arguments` hold an approver's edits. */
   edited?: { argumentsDigest: string };
-  /** How many `retry` resolutions it has had. */
+  /** How often it has started anew: after a `retry` resolution, or a suspended try that had no effect. */
   generation: number;
+  /** Its last `suspended` event, which is its `number`th. */
+  suspended?: Pick<EventOf<'suspended'>, 'effect' | 'state' | 'asked'> & { number: number };
   requests: RequestState[];
   /** Keyed by `stepKey`. */
   steps: Record<string, WorkState>;
@@ -100,8 +102,15 @@ export const openRequests = (call: CallState): RequestState[] =>
 
 export const clientRequestOf = (call: CallState) => call.requests.find(({ kind }) => kind === 'client_tool');
 
+/** Whether another system is at work on the call, so that its handler only asks how far that is. */
+export const isUnderWayElsewhere = (call: CallState): boolean =>
+  !call.result && call.suspended?.effect === 'under_way';
+
 export const hasStarted = (call: CallState): boolean =>
-  call.intent !== null || Object.keys(call.steps).length > 0 || clientRequestOf(call) !== undefined;
+  call.intent !== null ||
+  isUnderWayElsewhere(call) ||
+  Object.keys(call.steps).length > 0 ||
+  clientRequestOf(call) !== undefined;
 
 export const isDelegated = (call: CallState): boolean => call.intent?.kind === DELEGATE;
 
@@ -155,7 +164,18 @@ export function updateWork(call: CallState, step: string | null, change: Partial
 /** `retry` starts a new generation: whatever is not known to have succeeded runs again. */
 function retry(call: CallState): CallState {
   const steps = Object.entries(call.steps).filter(([, step]) => step.result?.error === null);
-  return { ...call, ...NO_WORK, generation: call.generation + 1, steps: Object.fromEntries(steps) };
+  return {
+    ...call,
+    ...NO_WORK,
+    generation: call.generation + 1,
+    steps: Object.fromEntries(steps),
+    suspended: undefined,
+  };
+}
+
+function suspend(call: CallState, { effect, state, asked }: EventOf<'suspended'>): CallState {
+  const suspended = { effect, state, asked, number: (call.suspended?.number ?? 0) + 1 };
+  return { ...(effect === 'none' ? retry(call) : call), suspended };
 }
 
 export function applyToCall(call: CallState, event: ThreadEvent): CallState {
@@ -187,6 +207,8 @@ export function applyToCall(call: CallState, event: ThreadEvent): CallState {
     }
     case 'progress':
       return { ...call, progressEvents: call.progressEvents + 1 };
+    case 'suspended':
+      return suspend(call, event);
     case 'tools_selected':
       return { ...call, selected: event.tools };
     case 'handoff':

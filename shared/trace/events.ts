@@ -384,6 +384,17 @@ export const Progress = event('progress', 'tool', {
   guard: GuardDecision.optional(),
 });
 
+/** A try ended with its call unfinished, as when an MCP server wants an answer first, or has started a task. */
+export const Suspended = event('suspended', 'tool', {
+  callId: z.string(),
+  /** `none`: the call starts anew, under a new intent. `unknown`: an earlier try may have acted. */
+  effect: z.enum(['none', 'under_way', 'unknown']),
+  /** What the tool needs to go on. */
+  state: JsonValue,
+  /** The ids of the Requests that it waits for. */
+  asked: z.record(z.string(), z.string()),
+});
+
 /** A model call that a tool made itself. It counts toward the Run's tokens and cost. */
 export const Metered = event('metered', 'tool', {
   callId: z.string(),
@@ -545,6 +556,7 @@ export const BuiltInEvent = z.discriminatedUnion('type', [
   ModelWait,
   Reserved,
   Invocation,
+  Suspended,
   ToolsSelected,
   AgentUpdate,
   Handoff,

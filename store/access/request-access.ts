@@ -159,6 +159,7 @@ export function requireAnswerer(registry: Registry, caller: Caller, { kind, role
   const ownerApproves = registry.auth?.ownersApprove && hasRole(caller, 'submitter');
   if (kind === 'approval' && !ownerApproves) requireRole(caller, 'approver', 'Answering an approval');
   if (kind === 'clarification') requireRole(caller, 'submitter', 'Answering a clarification');
+  if (kind === 'consent') requireRole(caller, 'submitter', 'Declining a consent');
   if (kind === 'client_tool') requireRole(caller, 'submitter', "Sending a Client Tool's output");
   if (kind === 'unknown_outcome') requireRole(caller, 'operator', 'Resolving an Unknown Outcome');
 }

@@ -19,6 +19,7 @@ import { spending } from './018-spending.js';
 import { workerLeases } from './019-worker-leases.js';
 import { audiences } from './020-audiences.js';
 import { runReports } from './021-run-reports.js';
+import { oauth } from './022-oauth.js';
 import type { Migration } from './migrate.js';
 
 /** In order. A released migration never changes. */
@@ -44,4 +45,5 @@ export const MIGRATIONS: Migration[] = [
   workerLeases,
   audiences,
   runReports,
+  oauth,
 ];

@@ -12,7 +12,10 @@ import type { RequestDetail } from './request-rows.js';
 import { audienceIn, audienceOf } from '../../shared/audience.js';
 import type { GuardDecision } from '../../shared/trace/guard-decision.js';
 
-export interface NewRequest extends Pick<RequestDetail, 'notBefore' | 'barred' | 'resultSchema'> {
+export interface NewRequest extends Pick<
+  RequestDetail,
+  'notBefore' | 'barred' | 'resultSchema' | 'for' | 'url'
+> {
   /** Unique within the call. */
   question: string;
   kind: RequestKind;
@@ -84,6 +87,8 @@ export async function openRequest(
     expiresAt,
     notBefore,
     barred,
+    for: request.for,
+    url: request.url,
     blocking: blocking === false ? false : undefined,
     partlyDone: finished.length > 0,
     finished: clip(quoted(finished), 1000),

@@ -19,6 +19,8 @@ export interface RequestDetail extends Pick<
   | 'expiresAt'
   | 'notBefore'
   | 'barred'
+  | 'for'
+  | 'url'
   | 'blocking'
 > {
   /** The JSON Schema of the tool's `output`, for a tool that only a worker can look up. */

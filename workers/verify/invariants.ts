@@ -101,10 +101,11 @@ function* oneResult({ events }: ThreadSnapshot) {
       const retries = own.filter(
         (event) => event.type === 'input' && canonicalJson(event.payload).includes('"resolution":"retry"'),
       );
+      const restarts = own.filter((event) => event.type === 'suspended' && event.effect === 'none');
       if (outputs.length > 1 || (isDeclared && outputs.length === 0 && settled.has(reply.runId)))
         yield `The call ${id} has ${outputs.length} outputs`;
       if (count('effect_result') > 1) yield `The call ${id} has ${count('effect_result')} results`;
-      if (count('effect_intent') > retries.length + 1)
+      if (count('effect_intent') > retries.length + restarts.length + 1)
         yield `The call ${id} was started again without a \`retry\` resolution`;
       if ((outputs[0]?.offset ?? Infinity) < previous)
         yield `The output of ${id} is out of declaration order`;

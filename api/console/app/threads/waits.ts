@@ -7,6 +7,7 @@ const NEEDS = {
   approval: (tool: string) => `approval of ${tool}`,
   clarification: () => 'an answer to its question',
   unknown_outcome: (tool: string) => `someone to say whether ${tool} took effect`,
+  consent: () => 'an account to be connected',
   client_tool: (tool: string) => `the caller's app to run ${tool}`,
 };
 

@@ -178,7 +178,8 @@ function remarkOn(event: ThreadEvent): string {
 }
 
 export function Entry({ item: { event, calls }, threadId }: { item: Item; threadId: string }) {
-  if (['opened', 'configured', 'tools_selected', 'perdure.withheld'].includes(event.type)) return null;
+  if (['opened', 'configured', 'tools_selected', 'suspended', 'perdure.withheld'].includes(event.type))
+    return null;
   if (event.type === 'input') return <Input event={event} threadId={threadId} />;
   if (event.type === 'model_output') return <Reply event={event} calls={calls} threadId={threadId} />;
   if (event.type === 'staff_message') return <StaffMessage event={event} />;

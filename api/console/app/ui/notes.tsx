@@ -36,7 +36,7 @@ export const Empty = ({ children }: { children: ReactNode }) => <p className="em
 const TONES = {
   good: ['completed', 'done', 'active', 'delivered', 'accepted', 'approved', 'answered', 'verified'],
   busy: ['running', 'joining', 'joined', 'pending', 'clarification', 'client_tool', 'taken'],
-  wait: ['waiting', 'parked', 'paused', 'sleeping', 'approval', 'retrying', 'requested'],
+  wait: ['waiting', 'parked', 'paused', 'sleeping', 'approval', 'consent', 'retrying', 'requested'],
   bad: ['failed', 'refused', 'denied', 'unknown_outcome', 'mismatch'],
 };
 
