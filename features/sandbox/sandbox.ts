@@ -2,11 +2,13 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { PositiveMilliseconds, type Duration } from '../../shared/duration.js';
 import { parseInput } from '../../shared/errors.js';
-import { ToolError } from '../../shared/tools/tool.js';
+import { ToolError, type ToolContext } from '../../shared/tools/tool.js';
 import { sandboxFiles, type SandboxFiles } from './files.js';
 import { Argument, type Capability, type SandboxSettings } from './options.js';
 import type { Command, CommandResult } from './supervise.js';
 import { discardWorkspace, openWorkspace, sandboxDirectories, type SandboxScope } from './workspaces.js';
+import { placeUploads } from './uploads.js';
+import { MAX_FILE_BYTES } from '../../shared/files/file.js';
 
 export interface SandboxProcesses {
   /** Runs a program in the workspace, with no shell. None of its processes outlives it. */
@@ -51,7 +53,12 @@ export function createSandbox({ directory, allow, limits }: SandboxSettings, ada
   async function enter(scope: SandboxScope, need: Capability) {
     if (!allow.includes(need)) throw new ToolError(`This sandbox does not allow "${need}"`);
     const path = await openWorkspace(base, scope);
-    return { path, seenAs: adapter.mountPoint ?? path };
+    const root = { path, seenAs: adapter.mountPoint ?? path };
+    if ('callId' in scope && allow.includes('read')) {
+      const files = sandboxFiles(async () => root, Math.max(limits.maxFileBytes, MAX_FILE_BYTES));
+      await placeUploads(scope as ToolContext, path, files);
+    }
+    return root;
   }
 
   return Object.freeze<Sandbox>({

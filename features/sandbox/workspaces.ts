@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
-import { mkdir, readdir, realpath, rename, rmdir, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, readdir, realpath, rename, rm, rmdir, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { digestOf } from '../../shared/hash.js';
 import type { ToolContext } from '../../shared/tools/tool.js';
@@ -34,6 +34,10 @@ const homeOf = (base: string, { tenant, threadId }: SandboxScope) =>
 /** An erased Thread's id can be taken again, so a workspace is named by when its Thread opened. */
 const nameOf = ({ createdAt }: { createdAt: string }) => `${Date.parse(createdAt)}`;
 
+/** Holds the offset through which a workspace has its uploads. It is out of commands' reach, and sorts before any folder. */
+export const progressFileOf = (workspace: string) =>
+  join(dirname(workspace), `.uploads-${basename(workspace)}`);
+
 function ifMissing(error: NodeJS.ErrnoException): undefined {
   if (error.code !== 'ENOENT') throw error;
 }
@@ -57,7 +61,7 @@ async function recordDirectory(store: Store, row: DirectoryRow): Promise<void> {
 async function folderIn(base: string, scope: SandboxScope): Promise<string> {
   const home = homeOf(base, scope);
   const names = (await readdir(home).catch(ifMissing)) ?? [];
-  if (!('callId' in scope)) return join(home, names.sort().at(-1) ?? UNCLAIMED);
+  if (!('callId' in scope)) return join(home, [UNCLAIMED, ...names].sort().at(-1)!);
   const { store } = (scope as ToolContext).host().backend;
   const folder = join(home, nameOf(await getThread(store.db, scope)));
   await recordDirectory(store, { tenant: scope.tenant, threadId: scope.threadId, directory: base });
@@ -90,6 +94,7 @@ export async function eraseWorkspace(base: string, thread: Erasure): Promise<voi
   const names = await readdir(home).catch(ifMissing);
   if (!names) return;
   if (names.includes(nameOf(thread))) await removeTree(join(home, nameOf(thread)));
+  await rm(progressFileOf(join(home, nameOf(thread))), { force: true });
   const unclaimed = await stat(join(home, UNCLAIMED)).catch(ifMissing);
   if (unclaimed && unclaimed.birthtimeMs <= Date.parse(thread.erasedAt))
     await removeTree(join(home, UNCLAIMED));

@@ -143,10 +143,25 @@ export async function keepResultFiles(
   }
 }
 
+const selectWithFiles = (db: Database, thread: ThreadRef) =>
+  selectRecords(db, thread).where((eb) => contains(eb.ref('body'), '"files":[{'));
+
+/** The inputs that brought files, within a stretch of the log. */
+export async function inputsWithFiles(
+  db: Database,
+  { tenant, threadId }: ThreadRef,
+  { after, through }: { after: number; through: number },
+) {
+  const records = selectWithFiles(db, { tenant, threadId })
+    .where('offset', '>', after)
+    .where('offset', '<=', through)
+    .orderBy('offset');
+  return (await eventsIn(records)).map(builtIn).filter((event) => event.type === 'input');
+}
+
 /** A fork holds the files that its part of the log names, and no later ones. */
 export async function holdLoggedFiles(tx: Transaction, fork: ThreadRef): Promise<void> {
-  const withFiles = selectRecords(tx.db, fork).where((eb) => contains(eb.ref('body'), '"files":[{'));
-  const held = (await eventsIn(withFiles))
+  const held = (await eventsIn(selectWithFiles(tx.db, fork)))
     .map(builtIn)
     .flatMap((event) =>
       event.type === 'input' || event.type === 'effect_result'

@@ -106,7 +106,7 @@ test('the whole tree ends on abort, at the time limit, and with the command itse
   await Promise.all([aborted.ended(), late.ended(), left.ended()]);
 });
 
-test('killed or aborted under a command, a Run leaves no process and repeats nothing', async () => {
+test('killed or aborted under a command, a Run leaves no process and repeats only what it may', async () => {
   const cluster = await startCluster('test/features/sandbox/coder.config.ts');
   try {
     // Killed under a command: its tree dies, it is not run again, and the workspace is still there.
@@ -125,6 +125,18 @@ test('killed or aborted under a command, a Run leaves no process and repeats not
     expect([request.kind, others]).toEqual(['unknown_outcome', []]);
     await cluster.client.respond(request.id, { resolution: 'completed', result: 'It ran.' });
     expect((await cluster.settled(receipt)).output).toMatch(/"first\\+nsecond\\+n\\*"/);
+
+    const cut = sleeper();
+    const repeatable = await cluster.client.submit(
+      'analyst',
+      `[ -e begun ] || { touch begun; ${cut.start} sleep 600; }; cat uploads/a.txt`,
+      { files: [{ name: 'a.txt', data: Buffer.from('uploaded') }] },
+    );
+    await cut.started();
+    await cluster.worker.kill();
+    await cut.ended();
+    await cluster.worker.start();
+    expect(JSON.parse((await cluster.settled(repeatable)).output).stdout).toBe('uploaded');
 
     const aborted = sleeper();
     const second = await cluster.client.submit('coder', `${aborted.start} sleep 600`);

@@ -15,5 +15,12 @@ const model = scriptedModel(({ input, turn, results }) => {
 
 export default defineConfig({
   model,
-  agents: [defineAgent({ id: 'coder', instructions: 'Code.', tools: [sandboxTools(sandbox)] })],
+  agents: [
+    defineAgent({ id: 'coder', instructions: 'Code.', tools: [sandboxTools(sandbox)] }),
+    defineAgent({
+      id: 'analyst',
+      instructions: 'Count.',
+      tools: [sandboxTools(sandbox, { rerunCommands: true })],
+    }),
+  ],
 });

@@ -107,6 +107,8 @@ test('a capability that is not allowed is neither offered nor usable', async () 
   expect((sandboxTools(reader).tools as any).map(({ name }) => name)).toEqual([
     'sandbox_read',
     'sandbox_list',
+    'sandbox_view',
+    'sandbox_hand_back',
   ]);
   await expect(reader.files(scope).write('a', '')).rejects.toThrow('does not allow "write"');
   await expect(reader.processes(scope).run('true')).rejects.toThrow('does not allow "run"');
