@@ -9,6 +9,7 @@ import { closeDueRequest } from '../store/requests/unknown-outcomes.js';
 import { refreshStatistics } from '../store/statistics.js';
 import { indexTexts } from '../store/threads/search-index.js';
 import { keepForSearch } from '../store/threads/search-texts.js';
+import { reportParked } from '../store/subagents/worker-parked.js';
 
 const opensWithoutInput = (event: ThreadEvent) =>
   event.type === 'forked' || (event.type === 'opened' && event.parent?.lifetime === 'background');
@@ -34,6 +35,7 @@ export const core: Feature = {
   jobs: (host) => ({
     close_request: (message) => closeDueRequest(host.store, message),
     deliver_message: messageJob(host),
+    worker_parked: (job) => reportParked(host.store, job),
   }),
 
   chores: ({ store }) => [

@@ -16,10 +16,11 @@ import { readThreadState } from '../../store/threads/thread-state.js';
 import type { Backend } from '../../store/backend.js';
 import { boundElements } from '../../shared/trace/result-bounds.js';
 import type { Provenance, DraftOf } from '../../shared/trace/events.js';
-import { selectMessages } from '../../store/messages/messages.js';
+import { selectMessages, type MessageDraft } from '../../store/messages/messages.js';
 import { getSubmission, settlementOf } from '../../store/submissions/ledger.js';
 import type { Attempt } from '../attempt/attempt.js';
 import { audienceOf } from '../../shared/audience.js';
+import { citationsCopied } from '../../shared/citations/copied.js';
 
 /** What one agent wrote, on its way to another's model. */
 export interface Written {
@@ -98,12 +99,13 @@ async function originOf(
   { db, submission }: Attempt,
   { kind, threadId, messageId, framework }: Provenance,
   runId: string,
+  value: Json,
 ): Promise<Omit<Written, 'value'>> {
   const from = { tenant: submission.tenant, threadId };
   if (messageId === undefined) return { from };
   const message = await selectMessages(db, from).where('id', '=', messageId).executeTakeFirst();
   if (!message) return {};
-  if (kind === 'peer') {
+  if (kind === 'peer' && !(JSON.parse(message.draft) as MessageDraft).sharesSources) {
     // The route lets the model's words reach another principal, not the documents that it has read.
     const sender = await selectThread(db, from).executeTakeFirst();
     if (sender?.ownerId !== (await getThread(db, submission)).ownerId) return {};
@@ -112,7 +114,9 @@ async function originOf(
   const settlement = kind === 'report' && settlementOf(await getSubmission(db, { ...from, runId }));
   if (!settlement) return origin;
   const { citations, isClean } = citationsUnder('output', settlement);
-  return { ...origin, isClean, citations: framework ? citations : [] };
+  if (framework) return { ...origin, isClean, citations };
+  const copied = citationsCopied(settlement.output ?? null, settlement.citations ?? [], value);
+  return { ...origin, isClean, citations: copied };
 }
 
 /** `value` with a Citation in place of each string that is one of `ids`, since no model may read a real id. */
@@ -140,7 +144,7 @@ export async function carriedInput(
   if (from.kind !== 'report' && ids.size === 0 && numbersIn(value).length === 0) return;
   const carried = await carry(attempt.runtime, {
     ...idsAsCitations(value, ids),
-    ...(await originOf(attempt, from, from.submissionId)),
+    ...(await originOf(attempt, from, from.submissionId, value)),
   });
   if (carried.citations.length === 0 && canonicalJson(carried.value) === canonicalJson(value)) return;
 

@@ -12,7 +12,6 @@ import {
   type WorkerReport,
 } from '../../shared/agents/delegation.js';
 import { linkIn } from '../../shared/subagents/parent-link.js';
-import type { WorkerView } from '../../shared/subagents/views.js';
 import { findAgent, parseAgentInput } from '../../shared/submissions/submission.js';
 import { defineTool, type Tool, type ToolContext, refusalsAsToolErrors } from '../../shared/tools/tool.js';
 import type { Toolkit } from '../../shared/tools/toolkit.js';
@@ -26,7 +25,7 @@ import {
 } from '../../store/subagents/workers.js';
 import { attemptOf } from '../attempt/attempt.js';
 import { asSender, claimantsIn, handedInput } from './as-sender.js';
-import { shownWorker, workerForHandler } from './shown-worker.js';
+import { shownWorker, workerForHandler, type InspectedWorker } from './shown-worker.js';
 
 export interface BackgroundWorkerOptions<Definition extends AnyAgent> extends ChildOptions<Definition> {
   /**
@@ -46,9 +45,9 @@ type MessageRef = { workerId: string; messageId: string };
 export interface BackgroundWorker<Input> extends Toolkit<Tool> {
   start(ctx: ToolContext, input: Input, options?: Keyed): Promise<MessageRef>;
   send(ctx: ToolContext, workerId: string, input: Input, options?: Keyed): Promise<MessageRef>;
-  inspect(ctx: ToolContext, workerId: string): Promise<WorkerView>;
-  list(ctx: ToolContext): Promise<WorkerView[]>;
-  cancel(ctx: ToolContext, workerId: string): Promise<WorkerView>;
+  inspect(ctx: ToolContext, workerId: string): Promise<InspectedWorker>;
+  list(ctx: ToolContext): Promise<InspectedWorker[]>;
+  cancel(ctx: ToolContext, workerId: string): Promise<InspectedWorker>;
 }
 
 type Operations = Omit<BackgroundWorker<unknown>, keyof Toolkit>;

@@ -33,6 +33,8 @@ export interface PeerOptions<Definition extends AnyAgent> extends Pick<
     message: { threadId: string; input: TypesOf<Definition>['input'] },
     ctx: PeerContext,
   ) => boolean | Promise<boolean>;
+  /** Lets the Sources that a message cites reach another principal's Thread too. Default `false`. */
+  shareSources?: boolean;
 }
 
 async function peerContext(ctx: ToolContext, agentId: string): Promise<PeerContext> {
@@ -50,7 +52,7 @@ async function peerContext(ctx: ToolContext, agentId: string): Promise<PeerConte
 export function definePeer<Definition extends AnyAgent>(
   options: PeerOptions<Definition>,
 ): Tool<{ input: TypesOf<Definition>['input'] }, { messageId: string }> {
-  const { agent, threadId: route, authorize, ...rest } = options;
+  const { agent, threadId: route, authorize, shareSources, ...rest } = options;
 
   async function recipientOf(input: unknown, peer: PeerContext): Promise<string> {
     const found = typeof route === 'string' ? route : route(peer);
@@ -86,6 +88,7 @@ export function definePeer<Definition extends AnyAgent>(
           ...message,
           heading: `Message from the agent "${ctx.agentId}":`,
           anyOwner: authorize !== undefined,
+          sharesSources: shareSources,
           ...(await causeWithinHops(thread, sender, ctx.principal)),
         });
       });

@@ -7,23 +7,42 @@ import { toolResult } from '../../shared/trace/tool-result.js';
 import { carry, citationsUnder } from '../citations/carry.js';
 import { recordUse } from '../tools/record-use.js';
 import { attemptOf } from '../attempt/attempt.js';
+import { audienceOf } from '../../shared/audience.js';
+import { originOf } from '../../shared/citations/origin.js';
+import type { Element } from '../../shared/trace/elements.js';
+
+export interface InspectedWorker extends WorkerView {
+  /** The Sources that its answer cites, and their documents. Give them to `toolResult` with the `citations`. */
+  elements?: Element[];
+}
 
 /** A worker as a handler gets it. The handler may hand it to its model, so the worker's numbers become Citations. */
-export async function workerForHandler(ctx: ToolContext, worker: WorkerView): Promise<WorkerView> {
+export async function workerForHandler(ctx: ToolContext, worker: WorkerView): Promise<InspectedWorker> {
   const { settlement, workerId } = worker;
   if (settlement?.output === undefined) return worker;
   const attempt = attemptOf(ctx);
   const recalled = await attempt.runtime.hooks.recalledBy(attempt, workerId, settlement.output);
   await recordUse(attempt, ctx.callId, recalled);
-  // An answer with Citations has had its Markers cut already.
-  if (settlement.citations) return worker;
-  const { value: output, citations } = await carry(attempt.runtime, {
+  const {
+    value: output,
+    citations,
+    elements,
+  } = await carry(attempt.runtime, {
     value: settlement.output,
+    citations: settlement.citations,
+    isClean: settlement.citations !== undefined,
     from: { tenant: ctx.tenant, threadId: workerId },
   });
+  const found = elements.length > 0 ? { ...worker, elements } : worker;
+  // An answer with Citations has had its Markers cut already.
+  if (settlement.citations) return found;
   if (citations.length === 0) return { ...worker, settlement: { ...settlement, output } };
-  const cited = citations.map((citation) => ({ ...citation, quote: null }));
-  return { ...worker, settlement: { ...settlement, output, citations: cited } };
+  const sources = new Map<string | null, Element>(elements.map((element) => [element.id, element]));
+  const cited = citations.map((citation) => {
+    const source = sources.get(citation.source);
+    return { ...citation, quote: source?.text ?? null, ...originOf(source), ...audienceOf(source) };
+  });
+  return { ...found, settlement: { ...settlement, output, citations: cited } };
 }
 
 /** A worker as a model reads it. Usage and the ids of Sources are not for the model. */

@@ -121,6 +121,8 @@ export interface MessageDraft extends Cause {
   guarded?: { guard: GuardDecision; sent: string };
   /** The host has authorized a destination that another principal owns. */
   anyOwner?: boolean;
+  /** The Sources that it cites go along, whoever owns the destination. */
+  sharesSources?: boolean;
 }
 
 export const selectMessages = (db: Database, ref: ThreadRef) =>

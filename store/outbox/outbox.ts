@@ -12,6 +12,8 @@ export interface OutboxMessages {
   wake_run: { runId: string };
   cancel_run: { runId: string };
   close_request: { requestId: string };
+  /** `epoch` tells one parking of a Run from the next. */
+  worker_parked: { runId: string; epoch: number | null };
 }
 
 export type OutboxKind = keyof OutboxMessages;

@@ -123,8 +123,11 @@ export function holdOf(run: RunState, children: ChildStatuses = new Map()): Hold
 }
 
 /** A parked Run cannot write to the log, so the outbox expires its Requests. */
-async function park(thread: LockedThread, runId: string, { calls }: RunState): Promise<void> {
-  const { tenant } = thread.ref;
+async function park(thread: LockedThread, submission: SubmissionRow, { calls }: RunState): Promise<void> {
+  const { tenant, id: runId, epoch } = submission;
+  const link = linkIn(submission.link);
+  if (link?.lifetime === 'background' && link.reports)
+    await enqueue(thread, 'worker_parked', { tenant, runId, epoch });
   for (const { id, expiresAt } of calls.flatMap(openRequests))
     if (expiresAt) await enqueue(thread, 'close_request', { tenant, requestId: id }, { dueAt: expiresAt });
   await leaveLane(thread, runId);
@@ -148,7 +151,7 @@ export async function syncHold(thread: LockedThread, runId: string): Promise<voi
     await fillLane(thread);
   } else {
     await updateSubmission(thread, runId, { status: wanted });
-    if (wanted === 'parked') await park(thread, runId, run);
+    if (wanted === 'parked') await park(thread, submission, run);
     if (wanted === 'running') await wakeRun(thread, runId);
   }
   await tellParent(thread, submission);

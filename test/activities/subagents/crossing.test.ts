@@ -199,31 +199,42 @@ test.each([true, false])(
 );
 
 test.each([
-  ['own', ['sender/2']],
-  ['other', []],
-])("a Peer Message's [2] brings its Source only to a Thread of the same owner: %s", async (owner, cited) => {
-  const peer = agent('peer', [({ input }) => (input === 'hi' ? 'Hi.' : claimIn(input))], { citations: true });
-  const route = definePeer({
-    name: 'tell',
-    description: '',
-    agent: peer,
-    threadId: 'p',
-    authorize: () => true,
-  });
-  const sender = agent('sender', [calls(['tell', { input: 'It is so [2].' }]), 'Sent.'], { tools: [route] });
-  let id = owner;
-  const auth = { authenticate: () => ({ tenant: 't', principal: { id, roles: ['submitter', 'operator'] } }) };
-  const stack = await startStack({ agents: [sender, peer], auth }, { runtime: 'ephemeral' });
-  try {
-    await stack.client.run('peer', 'hi', { threadId: 'p' });
-    id = 'own';
-    await stack.client.run('sender', 'go');
-    expect(sources(await settlementOf(stack, 'p', 2))).toEqual(cited);
-    expect(JSON.stringify(peer.model.requests).includes('sender 2')).toBe(owner === 'own');
-  } finally {
-    await stack.stop();
-  }
-});
+  ['own', false, ['sender/2']],
+  ['other', false, []],
+  ['other', true, ['sender/2']],
+])(
+  "a Peer Message's [2] brings its Source only within one owner, or if shared: %s, %s",
+  async (owner, shareSources, cited) => {
+    const peer = agent('peer', [({ input }) => (input === 'hi' ? 'Hi.' : claimIn(input))], {
+      citations: true,
+    });
+    const route = definePeer({
+      name: 'tell',
+      description: '',
+      agent: peer,
+      threadId: 'p',
+      authorize: () => true,
+      shareSources,
+    });
+    const sender = agent('sender', [calls(['tell', { input: 'It is so [2].' }]), 'Sent.'], {
+      tools: [route],
+    });
+    let id = owner;
+    const auth = {
+      authenticate: () => ({ tenant: 't', principal: { id, roles: ['submitter', 'operator'] } }),
+    };
+    const stack = await startStack({ agents: [sender, peer], auth }, { runtime: 'ephemeral' });
+    try {
+      await stack.client.run('peer', 'hi', { threadId: 'p' });
+      id = 'own';
+      await stack.client.run('sender', 'go');
+      expect(sources(await settlementOf(stack, 'p', 2))).toEqual(cited);
+      expect(JSON.stringify(peer.model.requests).includes('sender 2')).toBe(cited.length > 0);
+    } finally {
+      await stack.stop();
+    }
+  },
+);
 
 test("a number in the calls that a failed child's error lists cites nothing for the parent", async () => {
   const note = defineTool({ name: 'note', description: 'Note.', input: z.looseObject({}), run: () => 'ok' });
@@ -258,6 +269,43 @@ test.each(['inspect', 'list', 'cancel'])(
       await settlementOf(stack, threadId, 2);
       await stack.client.run('parent', 'look', { threadId });
       expect(seen.output).toMatchObject({ output: 'It is so.', citations: [{ source: 'worker/2' }] });
+    } finally {
+      await stack.stop();
+    }
+  },
+);
+
+test.each<any>([
+  ['a template', ({ output }) => `🌊 Heard: ${output}`],
+  ['JSON', ({ output }) => JSON.stringify({ note: 'a "quote"', output })],
+])(
+  'a report that is mapped through %s, and an inspection by a handler, keep their Sources',
+  async (_, report) => {
+    const worker = agent('worker', ['It is so [2]. "Truly".'], { citations: true });
+    const w = defineBackgroundWorker({ name: 'w', description: '', agent: worker, report });
+    const quiet = defineBackgroundWorker({ name: 'quiet', description: '', agent: worker, report: false });
+    const peek = defineTool({
+      name: 'peek',
+      description: 'Peek.',
+      input: z.object({}),
+      async run(_input, ctx) {
+        const { settlement, elements } = await eventually(async () =>
+          (await quiet.list(ctx)).find((each) => each.settlement),
+        );
+        return toolResult({ text: settlement.output, citations: settlement.citations, elements });
+      },
+    });
+    const script = ({ input, turn, results }) => {
+      if (input === 'go') return turn === 0 ? calls(['w_start', { input: 'x' }]) : 'Started.';
+      if (input !== 'look') return claimIn(input);
+      return [calls(['quiet_start', { input: 'x' }]), calls(['peek'])][turn] ?? repeat({ results });
+    };
+    const parent = scripted('parent', script, { tools: [w, quiet, peek], citations: true });
+    const stack = await startStack({ agents: [parent] }, { runtime: 'ephemeral' });
+    try {
+      const { threadId } = await stack.client.run('parent', 'go');
+      expect(sources(await settlementOf(stack, threadId, 2))).toEqual(['worker/2']);
+      expect(sources(await stack.client.run('parent', 'look'))).toEqual(['worker/2']);
     } finally {
       await stack.stop();
     }

@@ -70,7 +70,7 @@ test('a fork has the uploads of its past, and erasure leaves nothing of a worksp
   const { threadId } = await run([sh('true')], { files: [text('a.txt', 'mine')] });
   const fork = await stack.client.fork(threadId);
   expect(await printed('cat uploads/a.txt', { threadId: fork.threadId })).toBe('mine');
-  for (const id of [threadId, fork.threadId])
+  for (const id of [fork.threadId, threadId])
     await fetch(`${stack.url}/v1/threads/${id}`, { method: 'DELETE' });
   await eventually(() => fs.readdirSync(directory).length === before.length);
 });
