@@ -64,6 +64,9 @@ export { defineMemory, type Memory } from '../features/memory/options.js';
 export type { RememberingView } from '../features/memory/schemas.js';
 export { defineProcessor, type Processor, type ProcessorContext } from '../features/processors/config.js';
 
+// Code that you have already
+export { aiSdkToolkit, type AiSdkToolkitOptions } from '../features/ai-sdk/toolkit.js';
+
 // Take-over
 export { takeoverTool } from '../features/takeover/tools.js';
 export type { TakeoverView } from '../shared/conversation/takeover.js';

@@ -1,6 +1,7 @@
 import { coreMethods } from '../api/client/client.js';
 import type { ClientOptions } from '../api/client/transport.js';
 import type { Config } from './config.js';
+import { importMethods } from './import/client.js';
 import { linkMethods } from './links/client.js';
 import { memoryMethods } from './memory/client.js';
 import { operationMethods } from './operations/client.js';
@@ -16,6 +17,7 @@ import { webhookMethods } from './webhooks/client.js';
 export function createClient<C extends Config = Config>(options: ClientOptions) {
   return {
     ...coreMethods<C>(options),
+    ...importMethods(options),
     ...linkMethods(options),
     ...memoryMethods(options),
     ...operationMethods(options),

@@ -4,6 +4,8 @@ import { buildRouter, type RouterOptions } from '../api/router.js';
 import { serveApi, type ListenOptions, type RunningApi } from '../api/server.js';
 import type { Backend } from '../store/backend.js';
 import { chatRoutes } from './chat/routes.js';
+import { buildFetchHandler, type FetchHandler, type FetchHandlerOptions } from './fetch/handler.js';
+import { importRoutes } from './import/routes.js';
 import { linkRoutes } from './links/routes.js';
 import { mcpRoutes, refuseOtherMethods } from './mcp/routes.js';
 import { memoryRoutes } from './memory/routes.js';
@@ -22,6 +24,7 @@ export const FEATURE_API: FeatureApi = {
   routes: [
     ...chatRoutes,
     ...takeoverRoutes,
+    ...importRoutes,
     ...linkRoutes,
     ...retentionRoutes,
     ...webhookRoutes,
@@ -42,6 +45,10 @@ export const FEATURE_API: FeatureApi = {
 /** The HTTP API, to mount in an Express application at any path. */
 export const createRouter = (backend: Backend, options?: RouterOptions): Router =>
   buildRouter(backend, FEATURE_API, options);
+
+/** The same API as a function from a Request to a Response, for Hono, Next.js and the like, on Node. */
+export const createFetchHandler = (backend: Backend, options?: FetchHandlerOptions): FetchHandler =>
+  buildFetchHandler(backend, FEATURE_API, options);
 
 export const startApi = (backend: Backend, options?: ListenOptions): Promise<RunningApi> =>
   serveApi(backend, FEATURE_API, options);

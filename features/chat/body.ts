@@ -5,6 +5,7 @@ import { inMiB, kindOf, MAX_FILES, MAX_TOTAL_BYTES, type NamedFile } from '../..
 import { Key } from '../../shared/identity.js';
 import type { Json, JsonObject } from '../../shared/json.js';
 import { expireUploadsSoon, uploadContent } from '../../store/files/uploads.js';
+import { bytesIn } from '../ai-sdk/index.js';
 import type { Chat } from './chat.js';
 import { DROPPED_URL } from './read-body.js';
 
@@ -30,7 +31,7 @@ export const ChatMessage = z.looseObject({
 });
 export type ChatMessage = z.infer<typeof ChatMessage>;
 
-/** What the AI SDK's default transport sends. Only one message is read, so the others are not checked. */
+/** What the AI SDK's default transport sends. Once a Thread has begun only one message is read, so the others are not checked. */
 export const ChatBody = z.looseObject({
   id: Key.describe("The Thread's id."),
   messages: z.array(z.looseObject({ id: z.unknown().optional() })).min(1, 'Must hold a message'),
@@ -54,23 +55,13 @@ export function inputIn({ parts }: ChatMessage, schema: JsonObject): Json {
   }
 }
 
-const DATA_URL = /^data:([^,]{0,200}),/i;
+const DATA_URL = /^data:[^,]{0,200},/i;
 /** A file of the chat's history, or an upload. Only the id is read. */
 const STORED_URL = /(?:^perdure-file:|\/v1\/threads\/[^/]+\/files\/)([0-9a-f]{64})(?:\?|$)/;
 
-/** The bytes of a data URL, which are either base64 or percent-encoded. */
-function contentOf(url: string): Uint8Array {
-  const [prefix = '', type = ''] = DATA_URL.exec(url) ?? [];
-  const encoded = url.slice(prefix.length);
-  if (/;base64$/i.test(type)) return Buffer.from(encoded, 'base64');
-  const byteOf = (_escape: string, hex: string) => String.fromCharCode(parseInt(hex, 16));
-  const raw = Buffer.from(encoded).toString('latin1');
-  return Buffer.from(raw.replace(/%([0-9a-f]{2})/gi, byteOf), 'latin1');
-}
-
 /** A message may be refused before its guard has read a text file. Sending it again brings the file again. */
 async function uploadPart({ store, caller, agent }: Chat, url: string, name?: string): Promise<string> {
-  const file = await uploadContent(store, caller, { name, data: contentOf(url) });
+  const file = await uploadContent(store, caller, { name, data: bytesIn(url)! });
   if (agent.guards.input && kindOf(file) === 'text') await expireUploadsSoon(store, caller, [file.id]);
   return file.id;
 }

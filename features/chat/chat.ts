@@ -5,6 +5,7 @@ import type { RouteCall } from '../../api/http/route.js';
 import type { ThreadRef } from '../../store/log/thread-log.js';
 import { selectSubmissions, selectSubmissionsOf } from '../../store/submissions/ledger.js';
 import { readUnsettled } from '../../store/submissions/unsettled.js';
+import { IMPORTED_ID } from '../import/index.js';
 
 /** A chat, as one HTTP request sees it. The caller's access has been checked. */
 export interface Chat extends RouteCall {
@@ -54,6 +55,7 @@ export function messageIds({ store, thread }: Chat) {
   let keys = new Map<string, string | null>();
   return async (submissionId: string | null): Promise<string> => {
     if (submissionId === null) return '';
+    if (submissionId.startsWith(IMPORTED_ID)) return submissionId.slice(IMPORTED_ID.length);
     if (!keys.has(submissionId)) {
       const from = selectSubmissionsOf(store.db, thread.tenant)
         .clearSelect()

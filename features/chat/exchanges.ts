@@ -2,6 +2,7 @@ import { PerdureError } from '../../shared/errors.js';
 import { settlementIn } from '../../shared/runs/thread-state.js';
 import { quoted } from '../../shared/text.js';
 import { builtIn, ROOT, type EventOf, type Rewind, type ThreadEvent } from '../../shared/trace/events.js';
+import { isImported } from '../import/index.js';
 
 /** One Run as a chat shows it: its inputs are the user's messages, and the rest is one answer. */
 export interface Exchange {
@@ -46,9 +47,10 @@ export interface Located {
   input: EventOf<'input'>;
 }
 
-/** A handler that is not read-only was started, an app was asked to run a Client Tool, or a Subagent worked. */
+/** A handler that is not read-only was started, an app was asked to run a Client Tool, a Subagent worked, or the call was imported. */
 const isEffect = (event: ThreadEvent) =>
   event.type === 'effect_intent' ||
+  (event.type === 'tool_output' && isImported(event)) ||
   (event.type === 'request' && event.kind === 'client_tool') ||
   (event.type === 'effect_result' && event.treeUsage !== undefined);
 
@@ -87,7 +89,7 @@ export function planRewind(
 
   // Runs can overlap in the log, when one parks and resumes after another.
   const inputs = tail.map(builtIn).filter(isRootInput);
-  const begunSince = new Set(inputs.map(({ submissionId }) => submissionId));
+  const begunSince = new Set(inputs.map((each) => (isImported(each) ? each.runId : each.submissionId)));
   const isOfEarlierRun = (event: ThreadEvent) =>
     event.stream === ROOT && event.runId !== null && !begunSince.has(event.runId) && !settlementIn(event);
   const dropped = tail.filter(({ offset }) => offset >= before);

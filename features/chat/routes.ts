@@ -11,6 +11,7 @@ import { acceptApprovals, acceptMessage } from './accept.js';
 import { ChatBody, ChatMessage } from './body.js';
 import { unsettledIn, type Chat } from './chat.js';
 import { skipClientCalls } from './client-calls.js';
+import { importEarlier } from './earlier-messages.js';
 import { stopChat } from './stop.js';
 import { historyOf } from './history.js';
 import { refuseIfAnswerWasLost } from './lost-answers.js';
@@ -79,10 +80,11 @@ export const chatRoutes = [
       const message = messageIn(body);
       const canReset = query.resetStep;
       // An approver need not be one who may submit.
-      const { chat } = await openChat(call, body.id, message.role === 'user' ? 'submit' : 'read');
+      const { chat, row } = await openChat(call, body.id, message.role === 'user' ? 'submit' : 'read');
       if (message.role !== 'user')
         return streamAnswer(chat, { ...(await acceptApprovals(chat, message)), canReset });
       await refuseIfAnswerWasLost(chat, body);
+      await importEarlier(chat, row, body, message);
       const runId = await acceptMessage(chat, message, body);
       const run = await getSubmission(store.db, { tenant: caller.tenant, runId });
       await skipClientCalls(chat, run);

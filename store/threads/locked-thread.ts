@@ -131,6 +131,12 @@ export class LockedThread implements Transaction {
     return batch;
   }
 
+  /** Appends a batch that happened elsewhere. No hook hears of it, so it sends and starts nothing. */
+  async appendPast(id: string, events: EventDraft[]): Promise<void> {
+    const records = await this.insert(id, events, new Map());
+    this.update({ lastOffset: this.row.lastOffset + records.length, lastHash: records.at(-1)!.hash });
+  }
+
   /** `seqs` has the last `seq` of the streams for which it is known. */
   private async insert(
     batchId: string,

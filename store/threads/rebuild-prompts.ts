@@ -15,6 +15,11 @@ export async function rebuildPrompt(db: Database, ref: ThreadRef, offset?: numbe
     const where = offset === undefined ? 'yet' : `at offset ${offset}`;
     throw new PerdureError('not_found', `This Thread has no model_output or compaction event ${where}`);
   }
+  if (event.requestHash === null && event.readThrough === null)
+    throw new PerdureError(
+      'not_found',
+      `The reply at offset ${event.offset} was imported, so it has no prompt`,
+    );
 
   // From the log alone: a check that trusted a Checkpoint would check less.
   const log = logReader(db, ref);

@@ -42,6 +42,18 @@ export const THREAD_SCENARIOS: Scenario[] = [
       expect(await cluster.events(threadId, 'forked')).toHaveLength(1);
     },
   },
+  {
+    commit: 'import_thread',
+    outcome: "the client's retry gives one history",
+    async run({ crash, tag, client, cluster }) {
+      const messages = [
+        { role: 'user', content: 'Hello' },
+        { role: 'assistant', content: 'Hi' },
+      ];
+      await crash(() => client.importThread(tag, { agent: 'puppet', messages }));
+      expect(await cluster.events(tag, 'model_output')).toHaveLength(1);
+    },
+  },
   { commit: 'begin_upload', outcome: "the client's retry stores the whole file", run: wholeFile },
   { commit: 'upload_chunk', outcome: "the client's retry stores the whole file", run: wholeFile },
   { commit: 'end_upload', outcome: "the client's retry stores the whole file", run: wholeFile },

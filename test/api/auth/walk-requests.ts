@@ -29,6 +29,7 @@ export const bodies = ({ ids: { threadId } }) => ({
   'POST /v1/submissions': { agent: 'keeper', input: 'hello' },
   'POST /v1/threads/{threadId}/submissions': { agent: 'keeper', input: 'hello' },
   'POST /v1/threads/{threadId}/forks': {},
+  'POST /v1/threads/{threadId}/import': { agent: 'keeper', messages: [{ role: 'user', content: 'hello' }] },
   'POST /v1/threads/{threadId}/takeover': {},
   'POST /v1/threads/{threadId}/takeover/messages': { text: 'hello' },
   'POST /v1/threads/{threadId}/takeover/hand-back': {},
@@ -69,6 +70,7 @@ export const ON_ANY_THREAD_ID = [
   'POST /v1/agents/{agentId}/chat/{threadId}/stop',
   'POST /v1/agents/{agentId}/chat',
   'POST /v1/threads/{threadId}/submissions',
+  'POST /v1/threads/{threadId}/import',
   'POST /v1/schedules',
   'POST /v1/subscriptions',
 ];

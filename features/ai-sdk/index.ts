@@ -1,0 +1,2 @@
+export { bytesIn } from './inline-data.js';
+export { readModelOutput } from './model-output.js';
