@@ -21,7 +21,7 @@ export const calling =
 export function useConsole(configOf, options?) {
   const opened: any[] = [];
   const shared: any = {
-    async open(place = '', url = `${shared.stack.url}/`) {
+    async open(place = 'threads', url = `${shared.stack.url}/`) {
       const tab = await shared.browser.open(`${url}#/${place}`);
       opened.push(tab);
       const { page } = tab;

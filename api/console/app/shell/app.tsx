@@ -2,6 +2,8 @@ import type { ReactNode } from 'react';
 import { hasCode, token, loadSession, Session, useSession, type Me } from '../data/api.js';
 import { useLoaded } from '../data/queries.js';
 import { MemoryPage } from '../memory/memory-page.js';
+import { OverviewPage } from '../overview/overview-page.js';
+import { RunsPage } from '../overview/runs-page.js';
 import { ParkedPage } from '../parked/parked-page.js';
 import { InboxPage } from '../requests/inbox-page.js';
 import { TakeoversPage } from '../threads/takeover.js';
@@ -17,6 +19,8 @@ import { SkipLink } from './skip-link.js';
 import { ThemeChoice } from './theme-choice.js';
 
 const PAGES = new Map<string, (props: { path: string[] }) => ReactNode>([
+  ['overview', OverviewPage],
+  ['runs', RunsPage],
   ['threads', ThreadsPage],
   ['inbox', InboxPage],
   ['takeovers', TakeoversPage],
@@ -29,7 +33,10 @@ const PAGES = new Map<string, (props: { path: string[] }) => ReactNode>([
 const isUnauthenticated = (error: unknown) => hasCode(error, 'unauthenticated');
 
 /** The page that a caller starts on. */
-const homeOf = ({ roles }: Me) => (roles.includes('submitter') ? 'threads' : 'inbox');
+function homeOf({ roles }: Me): string {
+  if (roles.includes('operator')) return 'overview';
+  return roles.includes('submitter') ? 'threads' : 'inbox';
+}
 
 function Frame() {
   const { me } = useSession();
@@ -37,6 +44,7 @@ function Frame() {
   const inbox = useOpenCount();
   const Page = PAGES.get(page);
   const tabs = {
+    ...(me.roles.includes('operator') && { overview: 'Overview', runs: 'Runs' }),
     threads: 'Threads',
     inbox: <>Inbox {inbox.open > 0 && <span className="badge">{inbox.label}</span>}</>,
     ...(me.roles.includes('submitter') && {
