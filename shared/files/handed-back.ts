@@ -16,12 +16,15 @@ export function withHandedBack(
 ): SettledFile[] | undefined {
   const handed = (output.files ?? []).filter(({ handBack }) => handBack);
   if (handed.length === 0) return earlier;
-  const all = [
+  return latestOfEach([
     ...(earlier ?? []),
     ...handed.map((file) => SettledFile.parse({ ...file, ...audienceOf(output) })),
-  ];
-  return [...new Map(all.map((file) => [`${file.audience}/${file.name}`, file])).values()];
+  ]);
 }
+
+export const latestOfEach = (files: SettledFile[]): SettledFile[] => [
+  ...new Map(files.map((file) => [`${file.audience}/${file.name}`, file])).values(),
+];
 
 /** What the model reads of a result's text and files: of those that were handed back, only the names. */
 export function shownToModel({ text, files }: { text: string | null; files?: FileRef[] }) {

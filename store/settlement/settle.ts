@@ -1,3 +1,4 @@
+import { latestOfEach } from '../../shared/files/handed-back.js';
 import { now } from '../../shared/identity.js';
 import { isDelegated, isUncertain, type CallState } from '../../shared/runs/call-state.js';
 import { isPartlyDone, withStepEffects } from '../../shared/runs/step-effects.js';
@@ -22,6 +23,7 @@ import {
   getSubmission,
   selectSubmissions,
   joinedTo,
+  settlementOf,
 } from '../submissions/ledger.js';
 import { PerdureError } from '../../shared/errors.js';
 import type { RunRef } from '../../shared/runs/protocol.js';
@@ -98,6 +100,12 @@ async function closeBatch(thread: LockedThread, submission: SubmissionRow, run: 
   await thread.append(`${submission.id}/${closed.position}`, ...toolOutputs(submission.id, closed));
 }
 
+/** A retry does not make the failed Run's calls again, so it hands back their files too. */
+async function withRetriedFiles(thread: LockedThread, { retryOf }: SubmissionRow, own: Settlement['files']) {
+  const earlier = retryOf ? settlementOf(await submissionIn(thread, retryOf))?.files : undefined;
+  return earlier ? latestOfEach([...earlier, ...(own ?? [])]) : own;
+}
+
 /**
  * Every Settlement is written here. It does not need the lane, and an abort intent overrides any other ending. Settling
  * again changes nothing, and returns false.
@@ -112,7 +120,8 @@ export async function settle(thread: LockedThread, runId: string, proposed: Endi
   if (run?.phase === 'calling') await closeBatch(thread, submission, run, ending);
   await withdrawRequests(thread, runId);
 
-  const { usage = NO_USAGE, files } = (run && (await runIn(thread, runId))) ?? {};
+  const { usage = NO_USAGE, files: ownFiles } = (run && (await runIn(thread, runId))) ?? {};
+  const files = await withRetriedFiles(thread, submission, ownFiles);
   const children = usage.toolCalls > 0 ? await attachedChildren(thread.db, submission) : [];
   const treeUsage = children.length > 0 ? await withChildren(thread, usage, children) : undefined;
   const settlement = { ...ending, usage, treeUsage, files };

@@ -59,6 +59,10 @@ test('a double click gives one retry, and so does asking again once it has ended
   expect((await owner.thread(run.threadId)).submissions).toBe(2);
 });
 
+test("a retry hands back the failed Run's files", async () => {
+  expect((await retried(await owner.run('shop', 'draft quota'))).files).toMatchObject([{ name: 'a.txt' }]);
+});
+
 test('a retry that fails is retried in its turn', async () => {
   const run = await owner.run('shop', 'pay quota');
   const again = await operator.retry(run.submissionId);

@@ -1,4 +1,4 @@
-import { defineAgent, defineSubagent, ToolError } from 'perdure';
+import { defineAgent, defineSubagent, ToolError, toolResult } from 'perdure';
 import { scriptedModel } from 'perdure/testing';
 import { z } from 'zod';
 import { ModelError } from '../../../shared/models/model-call.js';
@@ -25,6 +25,9 @@ export function newShop() {
   const tools = [
     tool('pay', { run: (_input, { principal, threadId }) => shop.paid.push({ principal, threadId }) }),
     tool('look', { execution: 'readonly' }),
+    tool('draft', {
+      run: () => toolResult({ files: [{ name: 'a.txt', data: Buffer.from('a'), handBack: true }] }),
+    }),
     tool('ask', { approval: true }),
     tool('claim', { approval: { blocking: false } }),
     tool('broken', { run: () => Promise.reject(new ToolError('Out of stock')) }),
