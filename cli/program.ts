@@ -11,6 +11,7 @@ import { init } from './commands/init.js';
 import { retry } from './commands/retry.js';
 import { submissions } from './commands/submissions.js';
 import { usage } from './commands/usage.js';
+import { replayCommand } from './commands/replay.js';
 import { requests } from './commands/requests.js';
 import { run } from './commands/run.js';
 import { verify } from './commands/verify.js';
@@ -21,7 +22,7 @@ import { prompt } from './commands/prompt.js';
 const { version } = createRequire(import.meta.url)('perdure/package.json') as { version: string };
 
 const GROUPS = {
-  'Develop:': [init, dev, run, chat, wait],
+  'Develop:': [init, dev, run, chat, wait, replayCommand],
   'Deploy:': [api, worker],
   'Operate:': [
     submissions,

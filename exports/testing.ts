@@ -7,3 +7,14 @@ export type {
   ScriptedReply,
   ScriptedRequest,
 } from '../workers/testing/scripted-model.js';
+export { judge } from '../features/decisions/judge.js';
+export type { ExportSource } from '../workers/replay/recording/sources.js';
+export { replay } from '../workers/replay/replay.js';
+export { formatReplay } from '../workers/replay/report/format.js';
+export type {
+  ReplayCheck,
+  ReplayDifference,
+  ReplayOptions,
+  ReplayReport,
+  ThreadReplay,
+} from '../workers/replay/types.js';

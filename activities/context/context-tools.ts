@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { estimatePrompt } from '../../shared/context/estimate.js';
 import { historySearch, SEARCH_HISTORY } from '../../shared/context/search-history.js';
 import { defineTool, type Tool, ToolError } from '../../shared/tools/tool.js';
-import { defineToolkit, showingContext, type Toolkit } from '../../shared/tools/toolkit.js';
+import { defineToolkit, selfContained, showingContext, type Toolkit } from '../../shared/tools/toolkit.js';
 import { toolResult } from '../../shared/trace/tool-result.js';
 import { readEvents } from '../../store/log/thread-log.js';
 import { attemptOf } from '../attempt/attempt.js';
@@ -83,38 +83,43 @@ const MAX_REOPENED = 20;
 const pageCharacters = ({ maxResultBytes, contextTokenLimit = Infinity }: Policy) =>
   Math.ceil(Math.min(maxResultBytes, contextTokenLimit) / 2);
 
-/** `reopen`: shows shortened or removed content again. Its output records ids, and prompts read the rest from the log. */
-export const reopenTool = showingContext(
-  defineTool({
-    name: 'reopen',
-    description:
-      'Show numbered items or earlier results again, in full, after they were shortened or removed. Long content comes in pages.',
-    input: z.object({
-      items: z.array(elementNumber.orAttachment()).max(MAX_REOPENED).nullish(),
-      results: z.array(resultHandle()).max(MAX_REOPENED).nullish(),
-      page: z.int().positive().nullish().describe('From 1.'),
-    }),
-    execution: 'readonly',
-    run({ items, results, page }, ctx) {
-      const [reopenedElements, reopenedResults] = [[...new Set(items)], [...new Set(results)]];
-      const named = [...reopenedElements, ...reopenedResults];
-      if (named.length === 0 || named.includes(null))
-        throw new ToolError(
-          'Name at least one item or result, and only by numbers and handles that you were shown.',
-        );
-      const fields = {
-        reopenedElements,
-        reopenedResults,
-        page: page ?? 1,
-        pageCharacters: pageCharacters(attemptOf(ctx).policy),
-      };
-      return toolResult({ subtype: { type: 'reopened', fields } });
-    },
+const reopen = defineTool({
+  name: 'reopen',
+  description:
+    'Show numbered items or earlier results again, in full, after they were shortened or removed. Long content comes in pages.',
+  input: z.object({
+    items: z.array(elementNumber.orAttachment()).max(MAX_REOPENED).nullish(),
+    results: z.array(resultHandle()).max(MAX_REOPENED).nullish(),
+    page: z.int().positive().nullish().describe('From 1.'),
   }),
-);
+  execution: 'readonly',
+  run({ items, results, page }, ctx) {
+    const [reopenedElements, reopenedResults] = [[...new Set(items)], [...new Set(results)]];
+    const named = [...reopenedElements, ...reopenedResults];
+    if (named.length === 0 || named.includes(null))
+      throw new ToolError(
+        'Name at least one item or result, and only by numbers and handles that you were shown.',
+      );
+    const fields = {
+      reopenedElements,
+      reopenedResults,
+      page: page ?? 1,
+      pageCharacters: pageCharacters(attemptOf(ctx).policy),
+    };
+    return toolResult({ subtype: { type: 'reopened', fields } });
+  },
+});
+
+/** `reopen`: shows shortened or removed content again. Its output records ids, and prompts read the rest from the log. */
+export const reopenTool = selfContained(showingContext(reopen));
 
 /** Lets the model manage its own context: `new_context`, `context_capacity`, `search_history` and `reopen`. */
 export const contextTools: Toolkit<Tool> = defineToolkit({
   name: 'context',
-  tools: [showingContext(newContext), contextCapacity, showingContext(searchHistory), reopenTool],
+  tools: [
+    selfContained(showingContext(newContext)),
+    selfContained(contextCapacity),
+    selfContained(showingContext(searchHistory)),
+    reopenTool,
+  ],
 });

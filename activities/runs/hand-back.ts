@@ -3,6 +3,7 @@ import { isStaffStream } from '../../shared/audience.js';
 import { cleanName, inMiB, MAX_FILE_BYTES } from '../../shared/files/file.js';
 import { decodeText } from '../../shared/files/text-file.js';
 import { defineTool, ToolError, type ToolContext } from '../../shared/tools/tool.js';
+import { selfContained } from '../../shared/tools/toolkit.js';
 import { toolResult, type RichResult } from '../../shared/trace/tool-result.js';
 import { attemptOf, type Attempt } from '../attempt/attempt.js';
 import { withSourceList } from '../citations/source-list.js';
@@ -46,13 +47,15 @@ export const HAND_BACK_NOTE = 'It goes with your answer, and replaces one that y
 
 /** A tool with which the model writes a text file, such as a report or a CSV, that goes on the Settlement. */
 export const handBackTool = ({ name = 'hand_back_file' }: { name?: string } = {}) =>
-  defineTool({
-    name,
-    description: `Give the user a text file, such as a report in Markdown or a table as CSV. ${HAND_BACK_NOTE}`,
-    input: z.object({
-      name: z.string().describe('With its extension, such as "report.md".'),
-      text: z.string().min(1),
+  selfContained(
+    defineTool({
+      name,
+      description: `Give the user a text file, such as a report in Markdown or a table as CSV. ${HAND_BACK_NOTE}`,
+      input: z.object({
+        name: z.string().describe('With its extension, such as "report.md".'),
+        text: z.string().min(1),
+      }),
+      execution: 'readonly',
+      run: (input, ctx) => handBack(ctx, input.name, Buffer.from(input.text)),
     }),
-    execution: 'readonly',
-    run: (input, ctx) => handBack(ctx, input.name, Buffer.from(input.text)),
-  });
+  );

@@ -5,7 +5,7 @@ import type { ToolDeclaration } from '../../shared/models/model-call.js';
 import { checked } from '../../shared/schemas/checks.js';
 import { clip } from '../../shared/text.js';
 import { defineTool, type AnyTool } from '../../shared/tools/tool.js';
-import { showingContext, type Toolkit } from '../../shared/tools/toolkit.js';
+import { selfContained, showingContext, type Toolkit } from '../../shared/tools/toolkit.js';
 import { ToolList, unpinned } from '../../shared/tools/unpinned.js';
 import { toolResult } from '../../shared/trace/tool-result.js';
 
@@ -99,5 +99,7 @@ export function discoveryToolkit<Tools extends AnyTool>(options: DiscoveryOption
         });
       },
     });
-  return unpinned(name, options.tools, (catalogue) => [showingContext(discoveryTool(catalogue))]);
+  return unpinned(name, options.tools, (catalogue) => [
+    selfContained(showingContext(discoveryTool(catalogue))),
+  ]);
 }

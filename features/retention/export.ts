@@ -1,8 +1,8 @@
 import { sql, type SelectQueryBuilder } from 'kysely';
 import type { Sight } from '../../shared/access/sight.js';
 import { PerdureError } from '../../shared/errors.js';
-import { now } from '../../shared/identity.js';
-import type { Json } from '../../shared/json.js';
+import { now, type Principal } from '../../shared/identity.js';
+import { storedJson, type Json } from '../../shared/json.js';
 import { linkIn } from '../../shared/subagents/parent-link.js';
 import { threadView } from '../../store/access/thread-access.js';
 import { inPieces } from '../../store/database/pieces.js';
@@ -51,6 +51,8 @@ async function* ledgerOf(db: Database, thread: ThreadRow, sight: Sight) {
       record: 'submission',
       ...sight.submission(viewOf(row, thread.laneHolder)),
       principalId: row.principalId,
+      // Instructions and visible tools may depend on its roles and claims, so a replay needs them.
+      ...(sight.isWhole && { principal: storedJson<Principal>(row.principal) }),
       ...(await shownInput(db, row, sight)),
     };
   }

@@ -49,6 +49,8 @@ const ToolShape = z
     audience: Audience.optional(),
     /** Its arguments or results repeat what the model knows, so they have the same audience as its reasoning. */
     showsContext: z.boolean().optional(),
+    /** It touches nothing but its own Thread's log, so a replay runs it. */
+    selfContained: z.boolean().optional(),
     approval: Approval.optional(),
     timeout: HandlerTimeout.default(60_000),
     retry: RetryPolicy.optional(),

@@ -44,6 +44,10 @@ export function toolsOf<Tools extends AnyTool>({ name, audience }: Toolkit<Tools
 export const showingContext = <Shown extends AnyTool>(tool: Shown): Shown =>
   Object.freeze({ ...tool, showsContext: true });
 
+/** For a built-in tool that touches nothing but its own Thread's log. A replay runs it, where others get recorded results. */
+export const selfContained = <Own extends AnyTool>(tool: Own): Own =>
+  Object.freeze({ ...tool, selfContained: true });
+
 export function defineToolkit<Tools extends AnyTool>(options: Omit<Toolkit<Tools>, 'kind'>): Toolkit<Tools>;
 /** For a function that returns `[a]` or `[b]`, whose items the first form would infer as `a` alone. */
 export function defineToolkit<List extends readonly AnyTool[]>(

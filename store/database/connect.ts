@@ -1,9 +1,9 @@
 import { fileURLToPath } from 'node:url';
 import type Sqlite from 'better-sqlite3';
-import { CamelCasePlugin, Kysely } from 'kysely';
+import { CamelCasePlugin, Kysely, type Dialect } from 'kysely';
 import { PerdureError } from '../../shared/errors.js';
 import { postgresDialect } from './postgres.js';
-import { sqliteDialect } from './sqlite.js';
+import { readOnlySqliteDialect, sqliteDialect } from './sqlite.js';
 import type { Database, Tables } from './tables.js';
 
 export type Engine = 'sqlite' | 'postgres';
@@ -31,11 +31,17 @@ const sqlitePath = (url: string) =>
 /** The connection under each SQLite database, for loading extensions. */
 export const sqliteFiles: WeakMap<Database, Sqlite.Database> = new WeakMap();
 
+const withDialect = (dialect: Dialect): Database =>
+  new Kysely<Tables>({ dialect, plugins: [new CamelCasePlugin({ maintainNestedObjectKeys: true })] });
+
+/** A SQLite file must exist, and is opened for reading alone. */
+export const connectToRead = (url: string): Database =>
+  withDialect(engineOf(url) === 'sqlite' ? readOnlySqliteDialect(sqlitePath(url)) : postgresDialect(url, 2));
+
 export async function connect(url: string, poolSize?: number): Promise<Database> {
   const dialect =
     engineOf(url) === 'sqlite' ? await sqliteDialect(sqlitePath(url)) : postgresDialect(url, poolSize);
-  const plugins = [new CamelCasePlugin({ maintainNestedObjectKeys: true })];
-  const db = new Kysely<Tables>({ dialect, plugins });
+  const db = withDialect(dialect);
   if ('file' in dialect) sqliteFiles.set(db, dialect.file as Sqlite.Database);
   return db;
 }

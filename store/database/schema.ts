@@ -55,7 +55,7 @@ export async function occupantOf(db: Database, engine: Engine, schema?: string):
 }
 
 /** The schema that has Perdure's tables, else the default. Release 0.1.0 put them on the search path. */
-async function findSchema(db: Database): Promise<string> {
+export async function findSchema(db: Database): Promise<string> {
   const path = await sql<{ name: string }>`select unnest(current_schemas(false)) as name`.execute(db);
   const found: string[] = [];
   for (const schema of new Set([DEFAULT_SCHEMA, ...path.rows.map(({ name }) => name)])) {

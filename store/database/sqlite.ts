@@ -61,3 +61,6 @@ export async function sqliteDialect(path: string): Promise<Dialect & { file: Sql
   };
   return Object.assign(new SqliteDialect(config), { file, createDriver: () => new ImmediateDriver(config) });
 }
+
+export const readOnlySqliteDialect = (path: string): Dialect =>
+  new SqliteDialect({ database: new Sqlite(path, { readonly: true, fileMustExist: true }) });

@@ -9,13 +9,13 @@ import { runLoop, type RunHost } from '../../workflows/runs/run-loop.js';
 const OUTAGE_PAUSE_MS = 1000;
 
 /** Waits `ms`, however long that is, or until `signal` fires. */
-async function pause(ms: number, signal: AbortSignal): Promise<void> {
+export async function pause(ms: number, signal: AbortSignal): Promise<void> {
   for (let left = ms; left > 0 && !signal.aborted; left -= MAX_TIMER_MS)
     await sleep(Math.min(left, MAX_TIMER_MS), undefined, { signal }).catch(() => undefined);
 }
 
 /** Retries an activity as Temporal would, with numbered attempts and pauses. */
-const retrying =
+export const retrying =
   (signal: AbortSignal): ActivityRunner =>
   async (work) => {
     for (let attempt = 1; ; attempt++) {
