@@ -25,9 +25,11 @@ function readText(text: string): number {
 export const Milliseconds = z.union([z.number(), z.string()]).transform((duration, ctx) => {
   const ms = typeof duration === 'number' ? duration : readText(duration);
   if (ms >= 0 && ms <= TEN_YEARS) return Math.ceil(ms);
-  ctx.addIssue(
-    `${JSON.stringify(duration)} is not a duration of up to ten years, such as 1500, "30s" or "3d"`,
-  );
+  const lacksUnit = typeof duration === 'string' && /^\s*\d+(\.\d+)?\s*$/.test(duration);
+  const why = lacksUnit
+    ? `: it needs a unit, such as "${duration.trim()}s" or "${duration.trim()}m"`
+    : ' of up to ten years, such as "500ms", "30s" or "3d"';
+  ctx.addIssue(`${JSON.stringify(duration)} is not a duration${why}`);
   return z.NEVER;
 });
 

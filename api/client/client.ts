@@ -9,6 +9,10 @@ import { nameFiles } from '../../shared/files/name-files.js';
 import type { AgentId, InputOf, OutputOf, SubmissionOptions } from '../../shared/submissions/agent-types.js';
 import type { Settlement } from '../../shared/trace/settlement.js';
 
+type SubmitHow = SubmissionOptions &
+  Cancellable &
+  CoreApi['POST /v1/threads/{threadId}/submissions']['query'];
+
 const LONG_POLL_SECONDS = 25;
 
 /** The methods for the core's routes. features/client.ts adds those of the features. */
@@ -24,18 +28,20 @@ export function coreMethods<C extends CoreConfig>(options: ClientOptions) {
     });
 
   /** It makes up an idempotency key if given none, so its own retries never submit twice. */
-  async function submit<Id extends AgentId<C>>(
-    agent: Id,
-    input: InputOf<C, Id>,
-    how: SubmissionOptions & Cancellable = {},
-  ) {
-    const { threadId, idempotencyKey = crypto.randomUUID(), signal, ...rest } = how;
+  async function submit<Id extends AgentId<C>>(agent: Id, input: InputOf<C, Id>, how: SubmitHow = {}) {
+    const { threadId, idempotencyKey = crypto.randomUUID(), expect, signal, ...rest } = how;
     const files = await nameFiles(rest.files, (file) => uploadFile(file, { signal }));
     const body = { agent, input: input as Json, ...rest, files };
     // A header holds ASCII alone.
     const headers = { 'idempotency-key': idempotencyKey.replace(/[^ -~]+/gu, encodeURIComponent) };
     if (threadId === undefined) return call('POST /v1/submissions', { body, headers, signal });
-    return call('POST /v1/threads/{threadId}/submissions', { params: { threadId }, body, headers, signal });
+    return call('POST /v1/threads/{threadId}/submissions', {
+      params: { threadId },
+      query: { expect },
+      body,
+      headers,
+      signal,
+    });
   }
 
   /** Reads a Submission, waiting up to `wait` seconds for its Settlement. */
@@ -55,15 +61,12 @@ export function coreMethods<C extends CoreConfig>(options: ClientOptions) {
     submission,
     settlement,
     /** Submits, and waits for the Settlement. */
-    async run<Id extends AgentId<C>>(
-      agent: Id,
-      input: InputOf<C, Id>,
-      how: SubmissionOptions & Cancellable = {},
-    ) {
+    async run<Id extends AgentId<C>>(agent: Id, input: InputOf<C, Id>, how: SubmitHow = {}) {
       const receipt = await submit(agent, input, how);
       const settled = await settlement(receipt.submissionId, how);
       return { ...receipt, ...(settled as Settlement<OutputOf<C, Id>>) };
     },
+    submissionInput: (id: string) => call('GET /v1/submissions/{id}/input', { params: { id } }),
     abort: (id: string) => call('POST /v1/submissions/{id}/abort', { params: { id } }),
     /** For operators: the stack and causes behind a failure. */
     diagnostics: (id: string) => call('GET /v1/submissions/{id}/diagnostics', { params: { id } }),

@@ -4,12 +4,27 @@ import type { ApiDocument, Operation } from './document.js';
 const STYLE = `
 :root { color-scheme: light dark; --line: #8884; --soft: #8881; --link: light-dark(#2453c5, #8fb0ff) }
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem }
+summary, p { overflow-wrap: anywhere }
 a { color: var(--link) } nav a { margin-right: .8rem } h2 { margin-top: 2.2rem; text-transform: capitalize }
 code, pre { font: 13px/1.5 ui-monospace, monospace } h4 { margin: .9rem 0 .3rem }
 pre { background: var(--soft); padding: .7rem; border-radius: 6px; overflow-x: auto; margin: 0 }
 details { border-top: 1px solid var(--line); padding: .45rem 0 } details[open] { padding-bottom: 1rem }
 summary { cursor: pointer } summary b { display: inline-block; width: 4rem; color: var(--link); font-size: 13px }
 summary span, i { opacity: .7; font-style: normal } summary span { margin-left: .6rem }`;
+
+const EXAMPLE = `# API is this page's address without /docs. KEY matters only if the config has auth.
+API=http://127.0.0.1:3000 KEY=your-key
+
+# 1. List the agents.
+curl "$API/v1/agents" -H "Authorization: Bearer $KEY"
+
+# 2. Submit work to one. The reply is a Receipt. The same key again starts no second Run.
+curl "$API/v1/threads/order-7/submissions" -H "Authorization: Bearer $KEY" \\
+  -H 'Content-Type: application/json' -H 'Idempotency-Key: first' \\
+  -d '{"agent": "AGENT_ID", "input": "Where is order A-1001?"}'
+
+# 3. Wait up to 30 seconds for its Settlement, which holds the output.
+curl "$API/v1/submissions/SUBMISSION_ID?wait=30" -H "Authorization: Bearer $KEY"`;
 
 const escaped = (text = '') => text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 
@@ -79,7 +94,9 @@ export function referencePage(document: ApiDocument): string {
 <meta name="viewport" content="width=device-width, initial-scale=1"><style>${STYLE}</style>
 <h1>Perdure API <small>${escaped(document.info.version)}</small></h1>
 <p>Send an API key or a token as <code>Authorization: Bearer …</code>. Every refusal is a
-<a href="#Problem">Problem</a>. For tools: <a href="openapi.json">openapi.json</a>.</p>
-<nav>${[...sections.keys()].map((tag) => `<a href="#${tag}">${tag}</a> `).join('')}</nav>
+<a href="#Problem">Problem</a>. For tools: <a href="openapi.json">openapi.json</a>. For people:
+the <a href="./">console</a>.</p>
+<nav><a href="#example">example</a> ${[...sections.keys()].map((tag) => `<a href="#${tag}">${tag}</a> `).join('')}</nav>
+<h2 id="example">Example</h2><pre>${escaped(EXAMPLE)}</pre>
 ${[...sections].map(([tag, html]) => `<h2 id="${tag}">${tag}</h2>${html}`).join('\n')}</html>`;
 }

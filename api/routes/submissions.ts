@@ -1,11 +1,19 @@
 import { z } from 'zod';
-import { Receipt, SubmissionBody, SubmissionView } from '../../shared/submissions/submission.js';
+import {
+  ExpectedThread,
+  Receipt,
+  SubmissionBody,
+  SubmissionView,
+} from '../../shared/submissions/submission.js';
 import { withTimeLimit } from '../../shared/time-limit.js';
 import { abort } from '../../store/settlement/settle.js';
 import { submit } from '../../store/submissions/admit.js';
 import { readSubmission, waitForSubmission } from '../../store/submissions/view.js';
 import { defineRoute, IdempotencyKey, type RouteCall } from '../http/route.js';
-import { getSubmission } from '../../store/submissions/ledger.js';
+import { FileRef } from '../../shared/files/file.js';
+import { JsonValue } from '../../shared/json.js';
+import { Input, type EventOf, type ThreadEvent } from '../../shared/trace/events.js';
+import { getSubmission, readInput } from '../../store/submissions/ledger.js';
 
 /** A longer `wait` is cut to this many seconds. */
 const MAX_WAIT_SECONDS = 300;
@@ -15,12 +23,13 @@ async function accept({
   registry,
   caller,
   params,
+  query,
   body,
   request,
   response,
-}: RouteCall<{ threadId: string } | undefined>) {
+}: RouteCall<{ threadId: string } | undefined, { expect?: ExpectedThread } | undefined>) {
   const idempotencyKey = request.get('idempotency-key');
-  const receipt = await submit(store, registry, body, { ...caller, ...params, idempotencyKey });
+  const receipt = await submit(store, registry, body, { ...caller, ...params, ...query, idempotencyKey });
   response.location(`${request.baseUrl}/v1/submissions/${receipt.submissionId}`);
   return receipt;
 }
@@ -30,6 +39,11 @@ export const submissionRoutes = [
     summary: 'Submit work to a Thread, opening it on first use',
     role: 'submitter',
     status: 202,
+    query: z.object({
+      expect: ExpectedThread.optional().describe(
+        '`new`: 409 if the Thread is in use. `existing`: 404 if it is not there.',
+      ),
+    }),
     headers: IdempotencyKey,
     body: SubmissionBody,
     reply: Receipt,
@@ -55,6 +69,25 @@ export const submissionRoutes = [
       return sight.submission(
         await withTimeLimit(ms, signal, (signal) => waitForSubmission(store, run, { signal })),
       );
+    },
+  }),
+  defineRoute('GET /v1/submissions/{id}/input', {
+    summary: "Read a Submission's input, which is in the log only once its Run has started",
+    reply: z.object({ input: JsonValue, files: z.array(FileRef), principalId: z.string().nullable() }),
+    async handle({ store, caller: { tenant }, sight, params }) {
+      const row = await getSubmission(store.db, { tenant, runId: params.id });
+      const { input, from, files } = await readInput(store.db, row);
+      // Redacted as the event that it will become.
+      const draft = {
+        type: 'input',
+        payload: input,
+        from,
+        files,
+        principalId: row.principalId,
+        audience: from?.audience,
+      };
+      const shown = sight.event(Input.parse(draft) as ThreadEvent) as EventOf<'input'>;
+      return { input: shown.payload, files: shown.files ?? [], principalId: shown.principalId };
     },
   }),
   defineRoute('POST /v1/submissions/{id}/abort', {

@@ -4,7 +4,7 @@ import { Key } from '../../shared/identity.js';
 import { TranscriptEntry } from '../../shared/runs/transcript.js';
 import { SubmissionView } from '../../shared/submissions/submission.js';
 import { AnyEvent, withoutImages, type ThreadEvent } from '../../shared/trace/events.js';
-import { listThreads } from '../../store/access/list-threads.js';
+import { listThreads, SORT_KEYS } from '../../store/access/list-threads.js';
 import { checkThreadAccess, threadView, ThreadView } from '../../store/access/thread-access.js';
 import { nextCursor } from '../../store/database/page-cursor.js';
 import { getSubmission, selectSubmissions } from '../../store/submissions/ledger.js';
@@ -87,13 +87,14 @@ export const threadRoutes = [
       agent: Key.optional(),
       owner: Key.optional(),
       roots: z.stringbool().optional().describe("Leaves out Subagents' Threads."),
+      order: z.enum(['created', 'active']).default('created').describe('By `createdAt` or by `activeAt`.'),
       after: After,
       limit: pageSize(100),
     }),
     reply: z.object({ threads: z.array(ThreadView), next: Next }),
     async handle({ store, caller, query }) {
       const threads = await listThreads(store, caller, query);
-      return { threads, next: nextCursor(threads, query.limit, ({ createdAt }) => createdAt) };
+      return { threads, next: nextCursor(threads, query.limit, (thread) => thread[SORT_KEYS[query.order]]) };
     },
   }),
   defineRoute('GET /v1/threads/{threadId}', {

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { z } from 'zod';
 import { controls, requireControl } from '../../shared/access/roles.js';
-import { PerdureError } from '../../shared/errors.js';
+import { conflictIn, PerdureError } from '../../shared/errors.js';
 import type { Caller } from '../../shared/identity.js';
 import type { NewRun } from '../../shared/runs/protocol.js';
 import { ToolResult, type EventOf } from '../../shared/trace/events.js';
@@ -182,8 +182,9 @@ export function eraseThread(
         if (unfinished) throw conflict(unfinished);
         const copies = forks === 'keep' ? [] : await forksOf(root);
         if (copies.length > 0 && !forks)
-          throw conflict(
-            'forks: This Thread has forks, which hold copies of its log. Choose "erase" or "keep"',
+          throw conflictIn(
+            'forks',
+            'This Thread has forks, which hold copies of its log. Choose "erase" or "keep"',
           );
         for (const copy of copies) roots.add(copy);
         erased.push(...(await eraseTree(root)));

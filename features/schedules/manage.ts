@@ -22,10 +22,11 @@ import type { Backend } from '../../store/backend.js';
 import type { Store, Transaction } from '../../store/store.js';
 import { askToSync, isoOf, lockSchedule, timingOf, type ScheduleRow } from './tables.js';
 import { firstTime, readTiming } from './timing.js';
-import type { Admission } from '../../shared/submissions/submission.js';
+import { refuseBlank, type Admission } from '../../shared/submissions/submission.js';
 
 /** A new input as its agent's guard returns it, with the decision. */
 function guardedInput(registry: Registry, row: ScheduleRow, input: unknown) {
+  refuseBlank(input);
   return admissionFor(registry, row.tenant, { ...targetOf(row), guard: undefined }, input);
 }
 

@@ -8,6 +8,9 @@ const SubscriptionMode = z.enum(['once', 'continuous']);
 
 export const Note = z.string().max(10_000);
 
+/** With a stray space it would be a partition that no event is in. */
+export const Partition = z.string().trim().pipe(Key);
+
 const SELECTION = {
   /** Default: every event. */
   filter: Filter.nullish(),
@@ -20,7 +23,7 @@ const SELECTION = {
 export const SubscriptionBody = z.strictObject({
   source: z.string(),
   /** Required by a source that has partitions. */
-  partition: Key.nullish(),
+  partition: Partition.nullish(),
   ...SELECTION,
   ...TargetBody.shape,
 });

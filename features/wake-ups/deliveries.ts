@@ -7,6 +7,7 @@ import type { Database, JsonText } from '../../store/database/tables.js';
 import { newDeliverable } from '../../store/messages/messages.js';
 import { enqueue } from '../../store/outbox/outbox.js';
 import type { Store, Transaction } from '../../store/store.js';
+import { selectSubmissionsOf, settlementOf } from '../../store/submissions/ledger.js';
 import { targetOf, selectDeliveries, type OriginRef, type DeliveryRow } from './tables.js';
 
 /** What is pinned when a delivery becomes owed. No later edit reaches it. */
@@ -83,6 +84,13 @@ function deliveryView(row: Pick<DeliveryRow, (typeof SHOWN)[number]>): DeliveryV
   return DeliveryView.parse({ ...given, receipt });
 }
 
+/** One at a time, because a Settlement holds its Run's whole output. */
+async function runOf(db: Database, tenant: string, submissionId: string): Promise<DeliveryView['run']> {
+  const row = await selectSubmissionsOf(db, tenant).where('id', '=', submissionId).executeTakeFirst();
+  const settlement = row && settlementOf(row);
+  return row && { status: row.status, outcome: settlement?.outcome, failureCode: settlement?.failure?.code };
+}
+
 /** A page of an origin's deliveries, newest first. */
 export async function listDeliveries(
   db: Database,
@@ -97,7 +105,10 @@ export async function listDeliveries(
     query = query.where('position', '<', position);
   }
   const rows = await query.orderBy('position', 'desc').limit(limit).execute();
-  return { deliveries: rows.map(deliveryView), next: nextCursor(rows, limit, ({ position }) => position) };
+  const deliveries = rows.map(deliveryView);
+  for (const delivery of deliveries)
+    if (delivery.receipt) delivery.run = await runOf(db, origin.tenant, delivery.receipt.submissionId);
+  return { deliveries, next: nextCursor(rows, limit, ({ position }) => position) };
 }
 
 /** Has a refused or parked delivery tried again, from the same envelope. Any other is left as it is. */

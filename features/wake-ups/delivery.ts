@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { PerdureError } from '../../shared/errors.js';
 import { Key, type Caller, type Principal } from '../../shared/identity.js';
 import { isTooDeep, JsonRecord, MAX_JSON_DEPTH } from '../../shared/json.js';
-import { Delivery, Receipt } from '../../shared/submissions/submission.js';
+import { Delivery, Receipt, SubmissionStatus } from '../../shared/submissions/submission.js';
+import { Settlement } from '../../shared/trace/settlement.js';
 import type { GuardDecision } from '../../shared/trace/guard-decision.js';
 
 /** What owes a delivery. */
@@ -88,6 +89,14 @@ export const DeliveryView = z.object({
   attempts: z.int(),
   createdAt: z.string(),
   receipt: Receipt.optional(),
+  /** What became of the Submission, once it was accepted. */
+  run: z
+    .object({
+      status: SubmissionStatus,
+      outcome: Settlement.shape.outcome.optional(),
+      failureCode: z.string().optional(),
+    })
+    .optional(),
   /** Why it was refused or parked, or why the last try failed. */
   error: z.string().optional(),
   /** For a firing: when it was due. */

@@ -3,7 +3,7 @@ import { DeliveryStatus, DeliveryView } from './delivery.js';
 import { Key, type Caller } from '../../shared/identity.js';
 import { listDeliveries, redriveDelivery } from './deliveries.js';
 import { getOwned, ORIGINS, listOwned, type OriginTable } from './tables.js';
-import { After, defineRoute, pageSize, Next, type RouteCall } from '../../api/http/route.js';
+import { After, defineRoute, IdempotencyKey, pageSize, Next, type RouteCall } from '../../api/http/route.js';
 import type { Creator } from './change-origin.js';
 import type { Backend } from '../../store/backend.js';
 import type { Store, Transaction } from '../../store/store.js';
@@ -52,6 +52,7 @@ export function originRoutes<
       ...all,
       summary: summaries.create,
       status: 201,
+      headers: IdempotencyKey,
       body: origins.body,
       async handle(call) {
         const { store, caller, body, request, response } = call;
@@ -66,10 +67,11 @@ export function originRoutes<
     }),
     defineRoute(`GET /v1/${table}`, {
       ...all,
-      summary: `List one owner's ${noun}s, newest first`,
+      summary: `List ${noun}s, newest first`,
       query: z.object({
         /** Default: the caller. Only an operator may name another. */
         owner: Key.optional(),
+        all: z.stringbool().optional().describe("For an operator: every owner's."),
         threadId: Key.optional(),
         after: After,
         limit: pageSize(100),

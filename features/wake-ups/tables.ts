@@ -1,4 +1,4 @@
-import { controls } from '../../shared/access/roles.js';
+import { controls, hasRole } from '../../shared/access/roles.js';
 import { OriginView, type Target, type OriginKind } from './delivery.js';
 import { PerdureError, notFound } from '../../shared/errors.js';
 import type { Caller } from '../../shared/identity.js';
@@ -124,6 +124,8 @@ export async function getOwned<Table extends OriginTable>(
 
 interface OriginFilter {
   owner?: string;
+  /** Without `owner`: all that the caller manages, which for an operator is every owner's. */
+  all?: boolean;
   threadId?: string;
   /** Leaves out those that have ended. */
   open?: boolean;
@@ -131,16 +133,19 @@ interface OriginFilter {
   limit: number;
 }
 
-/** One owner's, newest first. */
+/** Newest first. */
 export async function listOwned<Table extends OriginTable>(
   db: Database,
   table: Table,
   caller: Caller,
-  { owner = caller.principal.id, threadId, open, after, limit }: OriginFilter,
+  filter: OriginFilter,
 ) {
-  if (!controls(caller, { ownerId: owner }))
+  const { all, threadId, open, after, limit } = filter;
+  const owner = filter.owner ?? (all && hasRole(caller, 'operator') ? undefined : caller.principal.id);
+  if (owner !== undefined && !controls(caller, { ownerId: owner }))
     throw new PerdureError('forbidden', `Only an operator may list another owner's ${ORIGINS[table].noun}s`);
-  let query = selectOrigins(db, table, caller.tenant).where('ownerId', '=', owner);
+  let query = selectOrigins(db, table, caller.tenant);
+  if (owner !== undefined) query = query.where('ownerId', '=', owner);
   if (threadId !== undefined) query = query.where('threadId', '=', threadId);
   if (open) query = query.where('status', '!=', ORIGINS[table].ended);
   if (after !== undefined) {

@@ -89,6 +89,23 @@ export const RequestView = z.object({
 });
 export type RequestView = z.infer<typeof RequestView>;
 
+/** What became of the call that an approval let through. */
+export const ApprovedCall = z.object({
+  outcome: EarlierCall.shape.outcome,
+  result: z
+    .string()
+    .optional()
+    .describe('The start of its result or error. For whoever approved it, and operators.'),
+});
+export type ApprovedCall = z.infer<typeof ApprovedCall>;
+
+/** A Request as the Requests API gives it to one caller. */
+export const InboxRequest = RequestView.extend({
+  mayAnswer: z.boolean().describe('Whether the caller has the role that answering needs.'),
+  call: ApprovedCall.optional(),
+});
+export type InboxRequest = z.infer<typeof InboxRequest>;
+
 /** An id belongs to one question of one call, so an old answer can never land on a newer call. */
 export const requestIdOf = (callId: string, question: string): string =>
   `req_${sha256(`${callId}/${question}`).slice(0, 24)}`;

@@ -88,7 +88,12 @@ export interface Admission extends Caller {
   guard?: GuardDecision;
 }
 
+/** `new` refuses a Thread that is in use. `existing` refuses to open one, such as one that has been erased. */
+export const ExpectedThread = z.enum(['new', 'existing']);
+export type ExpectedThread = z.infer<typeof ExpectedThread>;
+
 export interface SubmitOptions extends Caller {
+  expect?: ExpectedThread;
   /** Default: a new Thread. */
   threadId?: string;
   idempotencyKey?: string;
@@ -109,6 +114,12 @@ export const onlyListed = (registry: Registry): Registry => ({
 
 export const parseAgentInput = (agent: ResolvedAgent, input: Json) =>
   parseJsonInput(agent.input, input, 'input');
+
+/** Refuses a caller's text that says nothing, unless something comes with it. */
+export function refuseBlank(input: unknown, comesWith?: unknown[]): void {
+  if (typeof input === 'string' && input.trim() === '' && !comesWith)
+    throw invalidField('input', 'Must not be empty or only spaces');
+}
 
 function checkAttachments({ elementTypes }: ResolvedAgent, attachments: Element[] = []): void {
   for (const [index, attachment] of attachments.entries()) {

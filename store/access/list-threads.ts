@@ -16,20 +16,25 @@ export interface ThreadFilter {
   owner?: string;
   /** Leaves out Subagents' Threads. */
   roots?: boolean;
+  /** Default `created`. */
+  order?: keyof typeof SORT_KEYS;
   /** A cursor, or the id of the last Thread of the page before. */
   after?: string;
   limit: number;
 }
 
 type Threads = ReturnType<typeof selectThreads>;
-type Order = (threads: Threads) => Threads;
+type Order = (threads: Threads, key: SortKey) => Threads;
 
-/** Newest first, straight from an index. */
-const readInOrder: Order = (threads) => threads.orderBy('createdAt', 'desc').orderBy('id', 'desc');
+export const SORT_KEYS = { created: 'createdAt', active: 'activeAt' } as const;
+type SortKey = (typeof SORT_KEYS)[keyof typeof SORT_KEYS];
 
-/** Newest first, for Threads that are found by id. No index has this expression, so none is read whole for its order. */
-const sortAfterwards: Order = (threads) =>
-  threads.orderBy(sql`created_at || ''`, 'desc').orderBy('id', 'desc');
+/** Latest first, straight from an index. */
+const readInOrder: Order = (threads, key) => threads.orderBy(key, 'desc').orderBy('id', 'desc');
+
+/** Latest first, for Threads that are found by id. No index has this expression, so none is read whole for its order. */
+const sortAfterwards: Order = (threads, key) =>
+  threads.orderBy(sql`${sql.ref(key)} || ''`, 'desc').orderBy('id', 'desc');
 
 /** The Threads that a caller may read, in sets that do not overlap. With `or`, one query would read them all. */
 function readableThreads(db: Database, caller: Caller): { threads: Threads; order: Order }[] {
@@ -68,31 +73,30 @@ const LEAST_READ = 1000;
 async function search(
   store: Store,
   { threads, order }: { threads: Threads; order: Order },
-  { tenant, words, limit }: { tenant: string; words: string[]; limit: number },
+  { tenant, words, key, limit }: { tenant: string; words: string[]; key: SortKey; limit: number },
 ): Promise<ThreadRow[]> {
   const matching = words.reduce(withWord, threads).limit(limit);
-  const edge = await order(threads)
+  const edge = await order(threads, key)
     .offset(Math.max(READ_PER_PLACE * limit, LEAST_READ))
     .limit(1)
     .executeTakeFirst();
-  if (!edge) return order(matching).execute();
-  const newest = await order(matching)
-    .where((eb) => eb(eb.refTuple('createdAt', 'id'), '>', eb.tuple(edge.createdAt, edge.id)))
+  if (!edge) return order(matching, key).execute();
+  const newest = await order(matching, key)
+    .where((eb) => eb(eb.refTuple(key, 'id'), '>', eb.tuple(edge[key], edge.id)))
     .execute();
   if (newest.length === limit) return newest;
   const { ids } = await candidatesFor(store, tenant, words);
-  return sortAfterwards(matching).where('id', 'in', ids).execute();
+  return sortAfterwards(matching, key).where('id', 'in', ids).execute();
 }
 
-const placeInList = ({ createdAt, id }: ThreadRow) => `${createdAt} ${id}`;
-
-/** The Threads that a caller may read, newest first. */
+/** The Threads that a caller may read, latest first. */
 export async function listThreads(store: Store, caller: Caller, filter: ThreadFilter): Promise<ThreadView[]> {
   const { db } = store;
   const { tenant } = caller;
   const { q = '', agent, owner, roots, after, limit } = filter;
+  const key = SORT_KEYS[filter.order ?? 'created'];
   const words = [...new Set(wordsOf(q))];
-  const lookUp = async (threadId: string) => (await getThread(db, { tenant, threadId })).createdAt;
+  const lookUp = async (threadId: string) => (await getThread(db, { tenant, threadId }))[key];
   const place = after === undefined ? undefined : await placeOf(after, ByTime, lookUp);
   const pages: ThreadRow[][] = [];
   for (const { threads: readable, order } of readableThreads(db, caller)) {
@@ -100,14 +104,15 @@ export async function listThreads(store: Store, caller: Caller, filter: ThreadFi
     if (agent !== undefined) threads = threads.where('agentId', '=', agent);
     if (owner !== undefined) threads = threads.where('ownerId', '=', owner);
     if (roots) threads = threads.where('parent', 'is', null);
-    if (place) threads = threads.where((eb) => eb(eb.refTuple('createdAt', 'id'), '<', eb.tuple(...place)));
+    if (place) threads = threads.where((eb) => eb(eb.refTuple(key, 'id'), '<', eb.tuple(...place)));
     const page =
       words.length > 0
-        ? await search(store, { threads, order }, { tenant, words, limit })
-        : await order(threads).limit(limit).execute();
+        ? await search(store, { threads, order }, { tenant, words, key, limit })
+        : await order(threads, key).limit(limit).execute();
     if (page.length > 0) pages.push(page);
   }
   const rows = pages.flat();
+  const placeInList = (row: ThreadRow) => `${row[key]} ${row.id}`;
   // One page keeps the database's order, whose collation the next cursor is read in.
   if (pages.length > 1) rows.sort((a, b) => (placeInList(a) > placeInList(b) ? -1 : 1));
   return threadViews(db, tenant, rows.slice(0, limit));

@@ -49,7 +49,7 @@ export async function visibleRequest(db: Database, caller: Caller, id: string): 
 
 const inboxOrder = ({ openedAt, id }: RequestView) => `${openedAt} ${id}`;
 
-/** The part of the inbox that the caller may see, oldest first. */
+/** The part of the inbox that the caller may see. */
 export async function visibleRequests(
   db: Database,
   caller: Caller,
@@ -69,9 +69,8 @@ export async function visibleRequests(
   for (const part of parts)
     for (const request of await listRequests(db, tenant, { ...filter, ...part }))
       visible.set(request.id, request);
-  return [...visible.values()]
-    .sort((a, b) => (inboxOrder(a) < inboxOrder(b) ? -1 : 1))
-    .slice(0, filter.limit);
+  const oldestFirst = [...visible.values()].sort((a, b) => (inboxOrder(a) < inboxOrder(b) ? -1 : 1));
+  return (filter.order === 'newest' ? oldestFirst.reverse() : oldestFirst).slice(0, filter.limit);
 }
 
 const conflict = (message: string) => new PerdureError('conflict', message);
@@ -152,16 +151,31 @@ export async function respond(store: Store, registry: Registry, answer: Answer):
   });
 }
 
-/** Throws unless a caller who sees a Request has the role that answering it needs. */
-export function requireAnswerer(registry: Registry, caller: Caller, { kind, role }: RequestRow): void {
-  if (role !== null) return requireRole(caller, role, 'Answering this Request');
+type Asked = Pick<RequestView, 'kind'> & { role?: string | null };
+
+const ANSWERERS = {
+  approval: { role: 'approver', act: 'Answering an approval' },
+  clarification: { role: 'submitter', act: 'Answering a clarification' },
+  consent: { role: 'submitter', act: 'Declining a consent' },
+  client_tool: { role: 'submitter', act: "Sending a Client Tool's output" },
+  unknown_outcome: { role: 'operator', act: 'Resolving an Unknown Outcome' },
+} satisfies Record<Asked['kind'], unknown>;
+
+/** The role that a caller who sees a Request needs in order to answer it, and the words for doing so. */
+function answererOf(registry: Registry, caller: Caller, { kind, role }: Asked) {
+  if (role != null) return { role, act: 'Answering this Request' };
   // Whoever sees a Request without being an approver controls its Thread.
-  const ownerApproves = registry.auth?.ownersApprove && hasRole(caller, 'submitter');
-  if (kind === 'approval' && !ownerApproves) requireRole(caller, 'approver', 'Answering an approval');
-  if (kind === 'clarification') requireRole(caller, 'submitter', 'Answering a clarification');
-  if (kind === 'consent') requireRole(caller, 'submitter', 'Declining a consent');
-  if (kind === 'client_tool') requireRole(caller, 'submitter', "Sending a Client Tool's output");
-  if (kind === 'unknown_outcome') requireRole(caller, 'operator', 'Resolving an Unknown Outcome');
+  const ownerApproves = kind === 'approval' && registry.auth?.ownersApprove && hasRole(caller, 'submitter');
+  return ownerApproves ? { ...ANSWERERS.approval, role: 'submitter' } : ANSWERERS[kind];
+}
+
+export const mayAnswer = (registry: Registry, caller: Caller, asked: Asked): boolean =>
+  hasRole(caller, answererOf(registry, caller, asked).role);
+
+/** Throws unless a caller who sees a Request has the role that answering it needs. */
+export function requireAnswerer(registry: Registry, caller: Caller, asked: Asked): void {
+  const { role, act } = answererOf(registry, caller, asked);
+  requireRole(caller, role, act);
 }
 
 /** `respond`, for a caller who must see the Request and have the role that it needs. */

@@ -83,6 +83,7 @@ export const ThreadView = z.object({
   agent: z.string(),
   owner: z.string().describe('The principal who opened it.'),
   parentThreadId: z.string().nullable(),
+  forkedFrom: z.string().nullable().describe('For a fork, the Thread that it is a copy of.'),
   summary: z.string().describe('The start of its first input. Empty with `temporal.previews: false`.'),
   status: SubmissionStatus.nullable().describe('Of its oldest unsettled Submission, else of its latest.'),
   outcome: Settlement.shape.outcome.nullable().describe('Of its latest Submission, once all have settled.'),
@@ -90,6 +91,7 @@ export const ThreadView = z.object({
   activeSubmissionId: z.string().nullable().describe('The Submission that holds the lane.'),
   lastOffset: z.int(),
   createdAt: z.string(),
+  activeAt: z.string().describe('When it last got a Submission or a message from staff.'),
   updatedAt: z.string(),
 });
 export type ThreadView = z.infer<typeof ThreadView>;
@@ -132,13 +134,15 @@ export async function threadViews(db: Database, tenant: string, rows: ThreadRow[
       agent: agentId,
       owner: ownerId,
       parentThreadId: row.parentThreadId ?? null,
-      summary: summary ?? '',
+      forkedFrom: row.forkedFrom ?? null,
+      summary: row.inheritedSummary ?? summary ?? '',
       status: unsettled ?? (outcome ? 'settled' : null),
       outcome: outcome ?? null,
       submissions: lastPosition,
       activeSubmissionId: laneHolder,
       lastOffset,
       createdAt,
+      activeAt: row.activeAt,
       updatedAt,
     };
   });

@@ -35,7 +35,12 @@ export interface ThreadRow {
   lastPosition: number;
   lastOffset: number;
   lastHash: string;
+  /** For a fork: the Thread that it is a copy of, and the summary of the first input that it copied. */
+  forkedFrom?: string | null;
+  inheritedSummary?: string | null;
   createdAt: string;
+  /** When it last got a message. It is indexed, which `updatedAt` is not, because that changes with every append. */
+  activeAt: string;
   updatedAt: string;
 }
 

@@ -149,6 +149,12 @@ const insertUnlessTaken = compiledPerShape((db, row: Insertable<ThreadRow>) =>
 export async function insertThread(db: Database, fresh: NewThread) {
   const at = now();
   const empty = { rootId: fresh.id, epoch: 0, lastPosition: 0, lastOffset: 0, lastHash: '' };
-  const { rows } = await insertUnlessTaken(db, { ...empty, ...fresh, createdAt: at, updatedAt: at });
+  const { rows } = await insertUnlessTaken(db, {
+    ...empty,
+    ...fresh,
+    createdAt: at,
+    activeAt: at,
+    updatedAt: at,
+  });
   return rows[0];
 }

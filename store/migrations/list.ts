@@ -20,6 +20,7 @@ import { workerLeases } from './019-worker-leases.js';
 import { audiences } from './020-audiences.js';
 import { runReports } from './021-run-reports.js';
 import { oauth } from './022-oauth.js';
+import { threadLists } from './023-thread-lists.js';
 import type { Migration } from './migrate.js';
 
 /** In order. A released migration never changes. */
@@ -46,4 +47,5 @@ export const MIGRATIONS: Migration[] = [
   audiences,
   runReports,
   oauth,
+  threadLists,
 ];

@@ -80,12 +80,14 @@ export interface RequestFilter {
   role?: string | null;
   /** Leaves out those that are for staff. */
   forCustomer?: boolean;
+  /** Default `oldest`. */
+  order?: 'oldest' | 'newest';
   /** A cursor, or the id of the last Request of the page before. */
   after?: string;
   limit?: number;
 }
 
-/** The inbox, oldest first. */
+/** The inbox, in the order that its Requests were opened. */
 export async function listRequests(
   db: Database,
   tenant: string,
@@ -104,11 +106,13 @@ export async function listRequests(
   } else if (ownerId !== undefined) {
     query = query.where('ownerId', '=', ownerId);
   }
+  const [direction, beyond] = filter.order === 'newest' ? (['desc', '<'] as const) : (['asc', '>'] as const);
   if (after !== undefined) {
     const place = await placeOf(after, ByTime, async (id) => (await getRequest(db, tenant, id)).openedAt);
-    query = query.where((eb) => eb(eb.refTuple('openedAt', 'id'), '>', eb.tuple(...place)));
+    query = query.where((eb) => eb(eb.refTuple('openedAt', 'id'), beyond, eb.tuple(...place)));
   }
-  return (await query.orderBy('openedAt').orderBy('id').limit(limit).execute()).map(requestView);
+  const rows = await query.orderBy('openedAt', direction).orderBy('id', direction).limit(limit).execute();
+  return rows.map(requestView);
 }
 
 export interface Response {

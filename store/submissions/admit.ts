@@ -1,7 +1,7 @@
 import { requireControl } from '../../shared/access/roles.js';
 import type { Limits } from '../../shared/config/front-door.js';
 import type { Registry } from '../../shared/config/registry.js';
-import { PerdureError, conflictIn } from '../../shared/errors.js';
+import { PerdureError, conflictIn, notFound } from '../../shared/errors.js';
 import { newId, now } from '../../shared/identity.js';
 import { linkIn } from '../../shared/subagents/parent-link.js';
 import {
@@ -11,10 +11,11 @@ import {
   type Receipt,
   type SubmitOptions,
 } from '../../shared/submissions/submission.js';
-import type { Database, SubmissionRow } from '../database/tables.js';
+import type { Database, SubmissionRow, ThreadRow } from '../database/tables.js';
 import { holdUploads } from '../threads/thread-files.js';
 import type { NewWork, Store, Transaction } from '../store.js';
 import { LockedThread } from '../threads/locked-thread.js';
+import { markActive } from '../threads/activity.js';
 import { keepForSearch } from '../threads/search-texts.js';
 import { fillLane } from './lane.js';
 import { admissionFrom, dropRepeatedUploads } from './guarded-admission.js';
@@ -28,7 +29,7 @@ import {
   withStatus,
   hasAtLeast,
 } from './ledger.js';
-import { insertThread, type NewThread } from '../log/thread-log.js';
+import { getThread, insertThread, type NewThread } from '../log/thread-log.js';
 import { guardedDigest, isGuardedDigest } from '../../shared/submissions/guard-request.js';
 
 async function isRepeatOf(db: Database, request: ReturnType<typeof identify>, earlier: SubmissionRow) {
@@ -89,7 +90,9 @@ export async function refusalOfWork(store: Store, work: NewWork): Promise<Perdur
   }
 }
 
-export interface AdmitOptions {
+const isInUse = ({ lastPosition, forkedFrom }: ThreadRow): boolean => lastPosition > 0 || !!forkedFrom;
+
+export interface AdmitOptions extends Pick<SubmitOptions, 'expect'> {
   id?: string;
   /** Set for work that comes from an agent. A child's Thread takes no other. */
   lineage?: Pick<SubmissionRow, 'treeId' | 'hops'>;
@@ -101,10 +104,12 @@ export interface AdmitOptions {
 export async function admitInto(
   thread: LockedThread,
   admission: Admission,
-  { id = newId('sub'), lineage, limits }: AdmitOptions = {},
+  { id = newId('sub'), lineage, limits, expect }: AdmitOptions = {},
 ): Promise<Receipt> {
   const earlier = await earlierReceipt(thread.db, admission);
   if (earlier) return earlier;
+  if (expect === 'new' && isInUse(thread.row))
+    throw conflictIn('threadId', 'A Thread with this id exists. Choose another id, or write in that Thread');
   if (thread.row.parent !== null && !lineage)
     throw new PerdureError('conflict', "A Subagent's Thread takes work from its parent alone");
   if (thread.row.agentId !== admission.agentId)
@@ -148,20 +153,23 @@ export async function admitInto(
     .values({ ...thread.ref, submissionId: id, body })
     .execute();
   await keepForSearch(thread, isHidden ? '' : input);
+  if (isInUse(thread.row)) await markActive(thread);
   thread.update({ lastPosition: row.position });
   await fillLane(thread);
   return receiptOf(row);
 }
 
 /** Admits a Submission. Once this commits, it is guaranteed a Settlement. */
-export function admit(store: Store, admission: Admission, limits?: Limits): Promise<Receipt> {
+export function admit(store: Store, admission: Admission, options: AdmitOptions = {}): Promise<Receipt> {
   const { tenant, threadId, agentId, principal } = admission;
   const write = () =>
     store.write('admit', (tx) =>
       openThread(tx, { tenant, id: threadId, agentId, ownerId: principal.id }, (thread) => {
         // Under the lock, because two principals may each have found the Thread not open yet.
         requireControl(admission, thread.row);
-        return admitInto(thread, admission, { limits });
+        const isJustOpened = thread.batches.some(({ events }) => events[0]?.type === 'opened');
+        if (options.expect === 'existing' && isJustOpened) throw notFound('Thread', threadId);
+        return admitInto(thread, admission, options);
       }),
     );
   // On PostgreSQL, the Thread can be erased while this waits for its lock. It is then opened anew.
@@ -183,6 +191,8 @@ export async function submit(store: Store, registry: Registry, body: unknown, op
   }
   if (earlier) return earlier;
   if (refusal) throw refusal;
+  // Also here, because a guard that blocks the input opens the Thread to record that.
+  if (options.expect === 'existing') await getThread(store.db, request);
   const admission = await admissionFrom(store, onlyListed(registry), request);
-  return admit(store, admission, registry.limits);
+  return admit(store, admission, { limits: registry.limits, expect: options.expect });
 }

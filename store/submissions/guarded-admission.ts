@@ -9,6 +9,7 @@ import { guardedDigest } from '../../shared/submissions/guard-request.js';
 import {
   findAgent,
   prepareAdmission,
+  refuseBlank,
   type Admission,
   type identify,
 } from '../../shared/submissions/submission.js';
@@ -86,6 +87,7 @@ async function textFilesOf({ db }: Store, tenant: string, files: FileRef[] = [])
 /** A caller's request as an Admission, with its files, once its agent's input guard has let it through. */
 export async function admissionFrom(store: Store, registry: Registry, request: Request): Promise<Admission> {
   const agent = findAgent(registry, request.agentId);
+  refuseBlank(request.input, request.namedFiles ?? request.attachments);
   if (agent.guards.input) await refuseIfBlockedBefore(store, request);
   const files = await findNamedFiles(store.db, request);
   if (!agent.guards.input) return prepareAdmission(registry, { ...request, files }, agent);

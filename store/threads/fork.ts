@@ -1,8 +1,12 @@
 import { parseInput, invalidField, conflictIn } from '../../shared/errors.js';
 import { newId, type Caller } from '../../shared/identity.js';
-import { builtIn, ROOT, type EventOf } from '../../shared/trace/events.js';
+import { builtIn, ROOT, type EventOf, type ThreadEvent } from '../../shared/trace/events.js';
 import { ForkBody, type Fork } from '../../shared/trace/fork.js';
 import type { Database, ThreadRow } from '../database/tables.js';
+import type { Json } from '../../shared/json.js';
+import { walkLog } from '../log/walk-log.js';
+import { selectSubmissions } from '../submissions/ledger.js';
+import { keepForSearch } from './search-texts.js';
 import { holdLoggedFiles } from './thread-files.js';
 import type { Store } from '../store.js';
 import { LockedThread, withThread } from './locked-thread.js';
@@ -60,6 +64,34 @@ async function copyLog(db: Database, source: ThreadRow, { threadId, through }: F
   await db.insertInto('blobs').columns(['tenant', 'id', 'body', 'threadId']).expression(blobs).execute();
 }
 
+/** The summary of the source's first input, if the fork holds that input. */
+async function summaryThrough(db: Database, source: ThreadRow, through: number): Promise<string | null> {
+  const input = selectEvents(db, refOf(source))
+    .select('offset')
+    .where('offset', '<=', through)
+    .where('stream', '=', ROOT)
+    .where('type', 'not in', ['opened', 'configured', 'forked']);
+  if (!(await input.limit(1).executeTakeFirst())) return null;
+  if (source.inheritedSummary != null) return source.inheritedSummary;
+  const first = selectSubmissions(db, refOf(source)).clearSelect().select('summary').limit(1);
+  return (await first.executeTakeFirst())?.summary ?? null;
+}
+
+/** What Thread search finds of an event. Admission and Settlement keep the same. */
+function searchedIn(event: ThreadEvent): Json | undefined {
+  if (event.stream !== ROOT || event.audience) return undefined;
+  if (event.type === 'input') return event.payload;
+  if (event.type === 'staff_message') return event.text;
+  return event.type === 'finished' ? event.settlement?.output : undefined;
+}
+
+async function keepPastForSearch(fork: LockedThread, through: number): Promise<void> {
+  for await (const event of walkLog(fork.db, fork.ref, [{ after: 0, through }])) {
+    const value = searchedIn(builtIn(event));
+    if (value) await keepForSearch(fork, value);
+  }
+}
+
 /** The fork that an earlier request like this one made. */
 async function earlierFork(db: Database, caller: Caller, asked: Fork, isWhole: boolean): Promise<Fork> {
   const ref = { tenant: caller.tenant, threadId: asked.threadId };
@@ -93,6 +125,8 @@ export async function forkThread(
       id: fork.threadId,
       agentId: source.agentId,
       ownerId: principal.id,
+      forkedFrom: source.id,
+      inheritedSummary: await summaryThrough(tx.db, source, through),
       lastOffset: through,
       lastHash: last!.hash,
     });
@@ -100,9 +134,10 @@ export async function forkThread(
     await copyLog(tx.db, source, fork);
     await holdLoggedFiles(tx, { tenant, threadId: fork.threadId });
     const forked = { type: 'forked', fromThreadId: source.id, principalId: principal.id } as const;
-    await LockedThread.hold(tx, { tenant, threadId: fork.threadId }, (thread) =>
-      thread.append(`forked/${through}`, forked),
-    );
+    await LockedThread.hold(tx, { tenant, threadId: fork.threadId }, async (thread) => {
+      await keepPastForSearch(thread, through);
+      await thread.append(`forked/${through}`, forked);
+    });
     return fork;
   });
 }

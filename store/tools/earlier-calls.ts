@@ -17,7 +17,10 @@ function callsIn(event: ThreadEvent) {
   return event.type === 'model_output' ? event.toolCalls : [];
 }
 
-function outcomeOf(result: EventOf<'effect_result'> | undefined, open?: CallState): EarlierCall['outcome'] {
+export function outcomeOf(
+  result: EventOf<'effect_result'> | undefined,
+  open?: CallState,
+): EarlierCall['outcome'] {
   if (!result) return open && !isUncertain(open) ? 'pending' : 'unknown';
   if (result.refused || result.repeated) return 'not_run';
   if (result.error === null) return 'completed';

@@ -15,6 +15,10 @@ test.each(releases())(
     const openedAt = new Date().toISOString();
     const stack = await startStoredStack({ databaseUrl: database.url });
     try {
+      const { summary } = await stack.client.thread('tools');
+      const { threads: alike } = await stack.client.threads({ q: summary, order: 'active' });
+      expect(alike.find(({ id }) => id === 'fork')).toMatchObject({ forkedFrom: 'tools', summary });
+
       const names = JSON.parse(readFixture(release, 'scenarios.json').toString());
       const stored = names.map((name) => SCENARIOS.find((scenario) => scenario.name === name));
       for (const { name, finish } of stored) await finish?.(sceneOn(stack, name));

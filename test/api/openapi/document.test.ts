@@ -70,6 +70,25 @@ test('the page shows every route, links only to what it has, and loads nothing',
   expect(page).not.toMatch(/<script|<link|src=|href="(https?:)?\/\//);
 });
 
+test("the page's example works as it is written", async () => {
+  const page = await (await fetch(`${stack.url}/docs`)).text();
+  const example = /id="example">.*?<pre>(.*?)<\/pre>/s
+    .exec(page)![1]
+    .replace(/&#(\d+);/g, (_entity, code) => String.fromCharCode(code))
+    .replaceAll('\\\n', '')
+    .replaceAll('$API', stack.url)
+    .replaceAll('$KEY', keyOf('owner'));
+  const [list, submit, wait] = example.match(/^curl .*/gm)!;
+  async function curl(command): Promise<any> {
+    const headers = [...command.matchAll(/-H ["'](.*?): (.*?)["']/g)].map((match) => match.slice(1));
+    const body = /-d '(.*)'/.exec(command)?.[1];
+    return (await fetch(command.split('"')[1], { method: body ? 'POST' : 'GET', headers, body })).json();
+  }
+  const { agents } = await curl(list);
+  const { submissionId } = await curl(submit.replace('AGENT_ID', agents[0].id));
+  expect((await curl(wait.replace('SUBMISSION_ID', submissionId))).settlement.outcome).toBe('completed');
+});
+
 test('a recursive schema is described, and markup in a description stays text', async () => {
   const Node = z.object({
     name: z.string().describe('<script>'),

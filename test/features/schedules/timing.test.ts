@@ -84,6 +84,7 @@ test.each([
   [{ cron: '0 9 30 2 *' }, /^cron: .*no date that exists/],
   [{ cron: '0 9 * * *', timeZone: 'Mars/Olympus' }, /^timeZone: .*IANA/],
   [{ every: '500ms' }, /^every: .*whole seconds/],
+  [{ every: '1500' }, /^every: "1500" is not a duration: it needs a unit, such as "1500s"/],
   [{ every: 0 }, /^every: .*whole seconds/],
   [{ every: 'often' }, /^every: .*not a duration/],
   [{ at: '2027-07-01T09:00' }, /^at: .*offset/],

@@ -102,6 +102,13 @@ const WORK = {
     await as.operator.respond(unknown.id, { resolution: 'completed', result: 'done' });
     await as.owner.settlement((await as.operator.retry(submissionId)).submissionId);
   },
+  async 'lists by activity'() {
+    const { next } = await as.operator.threads({ order: 'active', roots: true, limit: 20 });
+    await as.operator.threads({ order: 'active', after: next, q: 'nowhere' });
+    await as.operator.threads({ order: 'active', agent: 'keeper' });
+    await as.owner.threads({ order: 'active', roots: true });
+    return ['threads_by_activity', 'threads_by_agent_activity', 'threads_by_owner_activity'];
+  },
   async "one agent's Threads"() {
     await as.operator.threads({ agent: 'keeper' });
     return ['threads_by_agent'];

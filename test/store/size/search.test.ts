@@ -35,7 +35,10 @@ beforeAll(async () => {
   ({ store } = stack.backend);
   await stack.client.run('desk', TEXT, { threadId: 'Bakery' });
   await stack.client.run('desk', 'stressed', { threadId: 'Bakery' });
-  await stack.client.fork('Bakery', { threadId: 'Branch' });
+  await stack.client.fork('Bakery', {
+    threadId: 'Branch',
+    before: (await stack.events('Bakery', 'input'))[0].offset,
+  });
   await bury('Bakery');
   await bury('Branch');
   await seedThreads(store, { tenant: 'default', count: 1200 });

@@ -33,6 +33,7 @@ export async function seedThreads(store, { tenant, count }) {
     last_position: 1,
     last_offset: 3,
     created_at: 'at',
+    active_at: 'at',
     updated_at: 'at',
     ...empty('last_hash'),
   });
