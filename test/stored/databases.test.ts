@@ -16,7 +16,7 @@ test.each(releases())(
     const stack = await startStoredStack({ databaseUrl: database.url });
     try {
       const { summary } = await stack.client.thread('tools');
-      const { threads: alike } = await stack.client.threads({ q: summary, order: 'active' });
+      const { threads: alike } = await stack.client.threads({ q: summary.slice(0, 20), order: 'active' });
       expect(alike.find(({ id }) => id === 'fork')).toMatchObject({ forkedFrom: 'tools', summary });
 
       const names = JSON.parse(readFixture(release, 'scenarios.json').toString());

@@ -51,7 +51,9 @@ export async function startBrowser() {
       });
       page.on(
         'console',
-        (line) => /Content.Security.Policy/i.test(line.text()) && problems.push(line.text()),
+        (line) =>
+          /Content.Security.Policy|Trusted.?(Type|Script|HTML)/i.test(line.text()) &&
+          problems.push(line.text()),
       );
       await page.goto(url);
       return { page, problems, close: () => context.close() };

@@ -9,6 +9,7 @@ import './styles/transcript.css';
 import './styles/requests.css';
 import './styles/timeline.css';
 import './styles/overview.css';
+import './styles/narrow.css';
 
 // The client makes idempotency keys with it, and browsers withhold it from a page served over plain HTTP.
 if (!isSecureContext) crypto.randomUUID = () => crypto.getRandomValues(new Uint32Array(5)).join('-') as never;

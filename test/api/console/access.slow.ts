@@ -16,19 +16,14 @@ const app = useConsole(
   { runtime: 'ephemeral' },
 );
 
-async function signIn(page, token) {
-  await page.getByLabel('Token').fill(token);
-  await page.keyboard.press('Enter');
-}
-
 test('under a prefix and behind an authenticator, it asks for a token and then works', async () => {
   const server = express().use('/ops/agents', createRouter(app.stack.backend)).listen(0, '127.0.0.1');
   await once(server, 'listening');
   try {
     const page = await app.open('threads', `http://127.0.0.1:${(server.address() as any).port}/ops/agents`);
-    await signIn(page, 'not-the-key-at-all');
+    await page.signIn('not-the-key-at-all');
     await page.getByRole('alert').waitFor();
-    await signIn(page, ` Bearer ${key} `);
+    await page.signIn(` Bearer ${key} `);
     await page.see('clerk · shop');
     await page.getByLabel('Input').fill('Hello.');
     await page.button('Submit').click();
@@ -44,13 +39,13 @@ test('under a prefix and behind an authenticator, it asks for a token and then w
   }
 });
 
-test('a caller who may not approve is told so, and the call stays unapproved', async () => {
+test('a caller who may not approve is told who may, and is offered no button', async () => {
   const page = await app.open();
-  await signIn(page, key);
+  await page.signIn(key);
   await page.getByLabel(/^Agent/).selectOption('payer');
   await page.getByLabel('Input').fill('Pay.');
   await page.button('Submit').click();
-  await page.button('Approve').click();
-  expect(await page.getByRole('alert').textContent()).toContain('approver');
+  await page.see('Waiting for someone with the role “approver”.');
+  expect(await page.button('Approve').count()).toBe(0);
   await page.see('Waiting for approval of pay.');
 });

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { z } from 'zod';
-import { fieldOf, valueOf } from '../../../api/console/app/forms/schema.js';
+import { fieldOf, textsOf, valueOf } from '../../../api/console/app/forms/schema.js';
 
 function filled(schema, typed) {
   const controls = Object.entries(typed).map(
@@ -36,6 +36,27 @@ test('blank optional fields and groups are left out, so that defaults apply', ()
     city: 'Oslo',
     room: { beds: 1 },
   });
+});
+
+test('a form that opens on a value gives that value back', () => {
+  const schema = z.object({
+    note: z.string(),
+    count: z.int(),
+    gift: z.boolean(),
+    stops: z.array(z.string()),
+    extra: z.unknown(),
+    room: z.object({ beds: z.int(), view: z.string().nullable() }),
+  });
+  const value = {
+    note: '{ "a"',
+    count: 0,
+    gift: false,
+    stops: ['a', 'b'],
+    extra: '7',
+    room: { beds: 1, view: null },
+  };
+  const field = fieldOf(z.toJSONSchema(schema) as any, ['v']);
+  expect(valueOf(field, new Map(textsOf(field, value)))).toEqual(value);
 });
 
 test('broken JSON is refused with the name of its field, and is never sent as text', () => {

@@ -51,8 +51,7 @@ afterEach(async () => {
 
 async function openAsAnn(place) {
   const page = await app.open(place);
-  await page.getByLabel('Token').fill(keyOf('ann'));
-  await page.keyboard.press('Enter');
+  await page.signIn(keyOf('ann'));
   const card = (about) => page.getByRole('article', { name: about, exact: true });
   const button = (about, name) => card(about).getByRole('button', { name, exact: true });
   return { page, card, button };

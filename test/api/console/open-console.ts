@@ -29,6 +29,12 @@ export function useConsole(configOf, options?) {
         see: (text) => page.getByText(text).first().waitFor(),
         button: (name) => page.getByRole('button', { name, exact: true }),
         link: (name) => page.getByRole('link', { name, exact: true }),
+        /** Has the page load its data now, as it does when its tab comes to the front. */
+        refresh: () => page.evaluate(`dispatchEvent(new Event('visibilitychange'))`),
+        async signIn(token) {
+          await page.getByLabel('Token').fill(token);
+          await page.keyboard.press('Enter');
+        },
         /** Presses a button that asks first, and agrees. */
         async confirm(name, button = page.button(name)) {
           await button.click();

@@ -93,6 +93,9 @@ test('a fork opens with what came before the chosen Turn', async () => {
   const page = await app.openThread(run);
   await page.confirm('Fork here', page.button('Fork here').nth(2));
   await page.see('Forked from');
+  await page.getByRole('heading', { name: COMPLAINT }).waitFor();
+  await page.getByLabel('Search Threads').fill('cracked hopper');
+  await page.locator('.thread-list a[aria-current]').getByText('fork', { exact: true }).waitFor();
   expect(await page.locator('.call .name').allTextContents()).toEqual([
     'search_policy',
     'carrier_check',
@@ -120,9 +123,11 @@ test('a Thread is exported as a file, and erased once its forks are decided on',
   expect(download.suggestedFilename()).toBe(`${done.threadId}.jsonl`);
   expect(readFileSync(await download.path(), 'utf8')).toContain('Forget this.');
   await app.stack.client.fork(done.threadId);
-  await page.confirm('Erase');
+  await page.button('Erase').click();
+  expect(await page.getByRole('dialog').locator('select, input').count()).toBe(0);
+  await page.getByRole('dialog').getByRole('button', { name: 'Erase' }).click();
   expect(await page.getByRole('alert').textContent()).toContain('fork');
-  await page.getByLabel('If it has forks').selectOption('Keep them');
+  await page.getByLabel('Keep its forks').check();
   await page.keyboard.press('Control+Enter');
   await page.getByRole('heading', { name: 'New Thread' }).waitFor();
   await expect(app.stack.client.thread(done.threadId)).rejects.toMatchObject({ code: 'not_found' });

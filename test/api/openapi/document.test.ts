@@ -32,6 +32,7 @@ test('parameters, bodies and roles come from the routes', () => {
     'x-role': 'submitter',
     parameters: [
       { in: 'path', name: 'threadId', required: true, schema: { maxLength: 200 } },
+      { in: 'query', name: 'expect', required: false },
       { in: 'header', name: 'Idempotency-Key', required: false },
     ],
     responses: {

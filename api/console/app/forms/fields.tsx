@@ -21,6 +21,27 @@ export const Labelled = ({
   </label>
 );
 
+interface ChoicesProps {
+  label: string;
+  name: string;
+  /** By value: its label, and what it does. */
+  of: Record<string, string[]>;
+}
+
+/** A choice that has no default. */
+export const Choices = ({ label, name, of }: ChoicesProps) => (
+  <div className="choices" role="radiogroup" aria-label={label}>
+    {Object.entries(of).map(([value, [title, effect]]) => (
+      <label key={value}>
+        <input type="radio" required name={name} value={value} />
+        <span>
+          <b>{title}</b> <small>{effect}</small>
+        </span>
+      </label>
+    ))}
+  </div>
+);
+
 const HINTS: Partial<Record<Field['kind'], string>> = { lines: 'One a line.', json: 'As JSON.' };
 
 function Control({ field, required }: { field: Field; required: boolean }) {
@@ -85,10 +106,16 @@ export function Fields({ field, label, skippable = false }: Props) {
   );
 }
 
-/** A choice of agent, above whatever depends on it. */
+let lastChosen: string | undefined;
+
+/** A choice of agent, above whatever depends on it. It opens on the agent that was chosen last. */
 export function AgentChoice({ children }: { children: (agent: AgentView) => ReactNode }) {
   const { agents } = useSession();
-  const [id, choose] = useState(agents[0]?.id);
+  const [id, setId] = useState(lastChosen ?? agents[0]?.id);
+  function choose(chosen: string) {
+    lastChosen = chosen;
+    setId(chosen);
+  }
   const agent = agents.find((candidate) => candidate.id === id);
   return (
     <>

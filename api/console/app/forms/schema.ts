@@ -1,6 +1,6 @@
 import { messageOf } from '../../../../shared/errors.js';
 import { parseExactJson } from '../../../../shared/exact-json.js';
-import type { Json } from '../../../../shared/json.js';
+import type { Json, JsonObject } from '../../../../shared/json.js';
 
 /** The part of JSON Schema that a form is made from. The server checks the rest. */
 export interface Schema {
@@ -58,7 +58,8 @@ export function fieldOf(given: Schema, path: string[], required = true): Field {
   return { ...field, kind: 'group', fields };
 }
 
-type Typed = { get(name: string): unknown };
+/** What a form's controls hold, by name. */
+export type Typed = { get(name: string): unknown };
 
 const typedIn = (data: Typed, { name }: Field) => (data.get(name) as string | null | undefined) ?? '';
 
@@ -105,4 +106,14 @@ export function valueOf(field: Field, data: Typed): Json | undefined {
     default:
       return parsed(field, text);
   }
+}
+
+/** What a form's controls hold for a value, by name. `valueOf` reads the value back. */
+export function textsOf(field: Field, value: Json | undefined): [string, string][] {
+  if (value === undefined || value === null) return [];
+  if (field.kind === 'group')
+    return field.fields.flatMap((part) => textsOf(part, (value as JsonObject)[part.key]));
+  if (field.kind === 'text' && typeof value === 'string') return [[field.name, value]];
+  if (field.kind === 'lines' && Array.isArray(value)) return [[field.name, (value as string[]).join('\n')]];
+  return [[field.name, JSON.stringify(value, null, field.kind === 'json' ? 2 : 0)]];
 }

@@ -3,7 +3,8 @@ import type { Attribution, MemoryDocument, MemoryView } from '../../../../featur
 import { client } from '../data/api.js';
 import { usePolled } from '../data/queries.js';
 import { Labelled } from '../forms/fields.js';
-import { ConfirmButton, Form, textIn, useIdempotencyKey, Submit } from '../ui/actions.js';
+import { IdempotencyKeys } from '../forms/idempotency-keys.js';
+import { ConfirmButton, Form, textIn, Submit } from '../ui/actions.js';
 import { DialogButton } from '../ui/dialog.js';
 import { goTo } from '../ui/location.js';
 import { Facts, Problem, Status, ThreadLink, Time } from '../ui/notes.js';
@@ -28,12 +29,12 @@ interface EditorProps {
 export function Editor({ memory, document, close }: EditorProps) {
   // The revision that was opened, so that a write made meanwhile is a conflict and is not overwritten.
   const [opened] = useState(document);
-  const key = useIdempotencyKey();
+  const [keys] = useState(() => new IdempotencyKeys());
   async function save(data: FormData) {
     const write = { id: opened?.id ?? textIn(data, 'id'), text: data.get('text') as string };
     const { id } = await client
       .memory(memory)
-      .write({ ...write, expectedRevision: opened?.revision }, { idempotencyKey: key.of(write) });
+      .write({ ...write, expectedRevision: opened?.revision }, { idempotencyKey: keys.of(write) });
     close();
     goTo('memory', memory, id);
   }

@@ -13,8 +13,14 @@ import { useLoaded } from '../data/queries.js';
 
 const linkTo = (name: string, id: string) => <a href={hrefTo('memory', name, id)}>{id}</a>;
 
-function Hits({ name, query }: { name: string; query: string }) {
-  const { data, error } = useLoaded(['recall', name, query], () => client.memory(name).recall(query));
+/** `time` counts the presses of Recall, so that the same query is asked again. */
+interface Recall {
+  query?: string;
+  time: number;
+}
+
+function Hits({ name, query, time }: Required<Recall> & { name: string }) {
+  const { data, error } = useLoaded(['recall', name, query, time], () => client.memory(name).recall(query));
   if (!data) return <Problem error={error} />;
   if (data.hits.length === 0) return <Empty>Nothing is recalled.</Empty>;
   return (
@@ -35,7 +41,8 @@ function Hits({ name, query }: { name: string; query: string }) {
 }
 
 function Documents({ memory: { name, write } }: { memory: MemoryView }) {
-  const [query, setQuery] = useState<string>();
+  const [{ query, time }, setRecall] = useState<Recall>({ time: 0 });
+  const setQuery = (asked?: string) => setRecall({ query: asked, time: time + 1 });
   return (
     <>
       <div className="row">
@@ -59,7 +66,7 @@ function Documents({ memory: { name, write } }: { memory: MemoryView }) {
         )}
       </div>
       {query ? (
-        <Hits name={name} query={query} />
+        <Hits name={name} query={query} time={time} />
       ) : (
         <PagedTable
           queryKey={['documents', name]}

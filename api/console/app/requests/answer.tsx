@@ -1,14 +1,13 @@
-import { useEffect, useState } from 'react';
+import { use, useEffect, useState } from 'react';
 import type { Json, JsonObject } from '../../../../shared/json.js';
-import type { RequestKind, ApprovalAnswer } from '../../../../shared/requests/request.js';
-import { client } from '../data/api.js';
-import { Fields } from '../forms/fields.js';
+import type { RequestKind } from '../../../../shared/requests/request.js';
+import { client, Session } from '../data/api.js';
+import { Choices, Fields } from '../forms/fields.js';
 import { fieldOf, valueOf, type Field } from '../forms/schema.js';
+import { useUnsent } from '../forms/unsent.js';
 import { Form, Submit } from '../ui/actions.js';
 import type { KeptRequest } from './kept-requests.js';
-import { describeEdits } from '../ui/format.js';
-import { Problem, Time } from '../ui/notes.js';
-import { Value } from '../ui/value.js';
+import { Decision, isApproved } from './decision.js';
 
 /** A click that comes sooner than this after a card appeared was aimed at what was there before. */
 const ARRIVING_MS = 500;
@@ -16,11 +15,17 @@ const ARRIVING_MS = 500;
 /** The reader's answers that the server has not confirmed, by Request. They outlast a visit to another page. */
 const unconfirmed = new Map<string, Json | undefined>();
 
+/** By the JSON of each. */
 const RESOLUTIONS = {
-  completed: ['It took effect', 'The Run goes on, with the result below.'],
-  never_happened: ['It never happened', 'The Run goes on, and the model is told so.'],
-  retry: ['Run it again', 'If the first try did take effect, it happens twice.'],
-  abort: ['Abort the Run', 'This question stays open.'],
+  '"completed"': ['It took effect', 'The Run goes on, with the result below.'],
+  '"never_happened"': ['It never happened', 'The Run goes on, and the model is told so.'],
+  '"retry"': ['Run it again', 'If the first try did take effect, it happens twice.'],
+  '"abort"': ['Abort the Run', 'This question stays open.'],
+};
+
+const ANSWERING_ROLES: Partial<Record<RequestKind, string>> = {
+  approval: 'approver',
+  unknown_outcome: 'operator',
 };
 
 const Edits = ({ field }: { field: Field }) => (
@@ -31,7 +36,9 @@ const Edits = ({ field }: { field: Field }) => (
 );
 
 /** The first field of an approval or a resolution is its decision, which gets controls of its own. */
-function Controls({ kind, field }: { kind: RequestKind; field: Field }) {
+function Controls({ request: { kind, barred }, field }: { request: KeptRequest; field: Field }) {
+  const reader = use(Session)?.me.principal.id;
+  const isBarred = barred !== undefined && barred === reader;
   const hasDecision = kind === 'approval' || kind === 'unknown_outcome';
   const [decision, ...rest] = hasDecision && field.kind === 'group' ? field.fields : [];
   const details = rest.map((part) =>
@@ -42,28 +49,24 @@ function Controls({ kind, field }: { kind: RequestKind; field: Field }) {
       <>
         {details}
         <div className="row end">
+          {isBarred && (
+            <small className="grow">Your own work led to this call, so someone else must approve it.</small>
+          )}
           <button name={decision.name} value="false" className="danger">
             Deny
           </button>
-          <button name={decision.name} value="true" className="primary">
-            Approve
-          </button>
+          {!isBarred && (
+            <button name={decision.name} value="true" className="primary">
+              Approve
+            </button>
+          )}
         </div>
       </>
     );
   return (
     <>
       {decision ? (
-        <div className="choices" role="radiogroup" aria-label="Resolution">
-          {Object.entries(RESOLUTIONS).map(([resolution, [label, effect]]) => (
-            <label key={resolution}>
-              <input type="radio" required name={decision.name} value={JSON.stringify(resolution)} />
-              <span>
-                <b>{label}</b> <small>{effect}</small>
-              </span>
-            </label>
-          ))}
-        </div>
+        <Choices label="Resolution" name={decision.name} of={RESOLUTIONS} />
       ) : (
         <Fields field={field} label="Answer" />
       )}
@@ -73,16 +76,6 @@ function Controls({ kind, field }: { kind: RequestKind; field: Field }) {
   );
 }
 
-const UNANSWERED: Partial<Record<KeptRequest['status'], string>> = {
-  expired: 'Expired with no answer',
-  withdrawn: 'Withdrawn: its Run ended first',
-  gone: 'Erased with its Thread',
-};
-
-const isApproved = (payload: Json | undefined) => (payload as ApprovalAnswer | null | undefined)?.approved;
-
-const editsIn = (payload: Json | undefined) => (payload as ApprovalAnswer | null | undefined)?.edits;
-
 /** Deny sends none of the changes that were typed. */
 function payloadOf(kind: RequestKind, field: Field, data: FormData): Json | undefined {
   const payload = valueOf(field, data);
@@ -90,57 +83,12 @@ function payloadOf(kind: RequestKind, field: Field, data: FormData): Json | unde
   return Object.fromEntries(Object.entries(payload as JsonObject).filter(([name]) => name !== 'edits'));
 }
 
-/** What to tell a reader who sent `sent`, unless that is what was decided. */
-function whyLost({ kind, status, response }: KeptRequest, sent: Json | undefined): string | undefined {
-  if (sent === undefined || status === 'gone') return undefined;
-  if (kind !== 'approval')
-    return JSON.stringify(sent) === JSON.stringify(response?.payload)
-      ? undefined
-      : 'Your answer did not count.';
-  if (isApproved(sent) === isApproved(response?.payload))
-    return JSON.stringify(editsIn(sent)) === JSON.stringify(editsIn(response?.payload))
-      ? undefined
-      : 'This call was approved with other values than yours.';
-  if (isApproved(sent)) return 'Your Approve did not count.';
-  return `Your Deny did not count${isApproved(response?.payload) ? ': this call was approved' : ''}.`;
-}
-
-function Answered({ kind, response }: Required<Pick<KeptRequest, 'kind' | 'response'>>) {
-  const { payload, by, at } = response;
-  const decided = kind !== 'approval' ? 'Answered' : isApproved(payload) ? 'Approved' : 'Denied';
-  const detail = kind === 'approval' ? (payload as ApprovalAnswer).reason : payload;
-  const edits = kind === 'approval' ? editsIn(payload) : undefined;
-  return (
-    <>
-      <p>
-        <b>{decided}</b> by {by ?? 'the runtime'} at <Time at={at} />
-      </p>
-      {edits && <Value of={`Changed: ${describeEdits(edits)}`} plain />}
-      {detail !== undefined && <Value of={detail} plain />}
-    </>
-  );
-}
-
-/** How a Request was closed. `sent` is an answer of the reader's that the server did not confirm. */
-function Decision({ request, sent }: { request: KeptRequest; sent?: Json }) {
-  const { kind, status, response } = request;
-  return (
-    <div className="decision stack" role="status">
-      <Problem error={whyLost(request, sent)} />
-      {status === 'answered' && response ? (
-        <Answered kind={kind} response={response} />
-      ) : (
-        <b>{UNANSWERED[status]}</b>
-      )}
-    </div>
-  );
-}
-
 export type Respond = (payload: Json | undefined) => Promise<KeptRequest>;
 
 /** A Request's form, and once it is closed the decision, in the same space. */
 export function Answer({ request: listed, respond }: { request: KeptRequest; respond?: Respond }) {
   const { id, kind, expects } = listed;
+  const unsent = useUnsent('answer', id);
   const [hasForm] = useState(listed.status === 'open');
   const [isArriving, setArriving] = useState(true);
   const [replied, setReplied] = useState<KeptRequest>();
@@ -165,9 +113,15 @@ export function Answer({ request: listed, respond }: { request: KeptRequest; res
   return (
     <div className={isArriving ? 'answer arriving' : 'answer'}>
       <fieldset disabled={isArriving || !isOpen} className={isOpen ? undefined : 'closed'}>
-        <Form act={send}>
-          <Controls kind={kind} field={field} />
-        </Form>
+        {listed.mayAnswer === false ? (
+          <p className="for-others muted">
+            Waiting for someone with the role “{listed.role ?? ANSWERING_ROLES[kind] ?? 'submitter'}”.
+          </p>
+        ) : (
+          <Form act={send} unsent={unsent}>
+            <Controls request={listed} field={field} />
+          </Form>
+        )}
       </fieldset>
       {decision}
     </div>

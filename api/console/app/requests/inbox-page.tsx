@@ -9,11 +9,15 @@ import { RequestList } from './request-list.js';
 const STATUSES = { open: 'Open', answered: 'Answered', expired: 'Expired', withdrawn: 'Withdrawn' };
 
 export function InboxPage({ path: [tab = 'open'] }: { path: string[] }) {
-  const query = { status: tab as RequestStatus, limit: 25 };
+  const query = {
+    status: tab as RequestStatus,
+    order: tab === 'open' ? 'oldest' : 'newest',
+    limit: 25,
+  } as const;
   return (
     <main className="page narrow stack">
       <h1>Inbox</h1>
-      <p className="muted">Approvals, questions and Unknown Outcomes, oldest first.</p>
+      <p className="muted">Approvals, questions and Unknown Outcomes, {query.order} first.</p>
       <Tabs under={['inbox']} tabs={STATUSES} current={tab} />
       <Paged
         queryKey={['inbox', tab]}

@@ -1,23 +1,29 @@
-import { PerdureError } from '../../../../shared/errors.js';
-import type { RequestView } from '../../../../shared/requests/request.js';
-import { client } from '../data/api.js';
+import type { InboxRequest } from '../../../../shared/requests/request.js';
+import { client, hasCode } from '../data/api.js';
 
 /** A Request as a list holds it. One is `gone` once its Thread has been erased. */
-export type KeptRequest = Omit<RequestView, 'status'> & { status: RequestView['status'] | 'gone' };
+export type KeptRequest = Omit<InboxRequest, 'status' | 'mayAnswer'> & {
+  status: InboxRequest['status'] | 'gone';
+  /** Left out for a signed link, which is itself the leave to answer. */
+  mayAnswer?: boolean;
+};
+
+const mayChange = ({ status, call }: KeptRequest) =>
+  status === 'open' || (status === 'answered' && ['pending', 'unknown'].includes(call?.outcome ?? ''));
 
 async function readAgain(request: KeptRequest): Promise<KeptRequest> {
   try {
     return await client.request(request.id);
   } catch (error) {
-    if (error instanceof PerdureError && error.code === 'not_found') return { ...request, status: 'gone' };
+    if (hasCode(error, 'not_found')) return { ...request, status: 'gone' };
     throw error;
   }
 }
 
 /** The Requests shown so far, updated in place, followed by those of `listed` that are new. */
-export async function keepInPlace(shown: KeptRequest[], listed: RequestView[]): Promise<KeptRequest[]> {
+export async function keepInPlace(shown: KeptRequest[], listed: InboxRequest[]): Promise<KeptRequest[]> {
   const kept = shown.map(async (request) => {
-    if (request.status !== 'open') return request;
+    if (!mayChange(request)) return request;
     const current = listed.find(({ id }) => id === request.id) ?? (await readAgain(request));
     return { ...request, ...current };
   });

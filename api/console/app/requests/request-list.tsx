@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from 'react';
 import { count } from '../ui/format.js';
 import type { KeptRequest } from './kept-requests.js';
+import { useOpenCount } from './open-count.js';
 import { RequestCard } from './request-card.js';
 
 interface Props {
@@ -11,6 +12,11 @@ interface Props {
 
 const showFirstOpen = (list: HTMLElement | null) =>
   list?.querySelector('.request.open')?.scrollIntoView({ block: 'nearest' });
+
+function NoneOnThisPage() {
+  const { open, label } = useOpenCount();
+  return open === 0 ? 'Nothing is waiting for you.' : `None on this page. ${label} waiting in all.`;
+}
 
 /** Requests that were open when they came. A closed one stays until the reader clears it, so no card moves. */
 export function RequestList({ requests, seenFrom }: Props) {
@@ -34,7 +40,11 @@ export function RequestList({ requests, seenFrom }: Props) {
       <header className="row muted">
         <span className="grow" aria-live="polite">
           {open.length === 0 ? (
-            'Nothing is waiting for you.'
+            seenFrom === undefined ? (
+              <NoneOnThisPage />
+            ) : (
+              'Nothing in this Thread is waiting.'
+            )
           ) : (
             <button className="status wait" onClick={() => showFirstOpen(cards.current)}>
               {count(open.length)} waiting ↓

@@ -1,11 +1,12 @@
-import { useState, useRef, type ReactNode } from 'react';
+import { useRef, type ReactNode } from 'react';
 import { nameFiles } from '../../../../shared/files/name-files.js';
 import type { Delivery, Receipt } from '../../../../shared/submissions/submission.js';
 import type { AgentView } from '../../../routes/about.js';
 import { client, useSession } from '../data/api.js';
 import { Fields } from '../forms/fields.js';
 import { fieldOf, valueOf } from '../forms/schema.js';
-import { Form, textIn, useIdempotencyKey } from '../ui/actions.js';
+import { useUnsent } from '../forms/unsent.js';
+import { Form, textIn } from '../ui/actions.js';
 
 /** Chooses the files that go with a Submission. Each can be taken off again. */
 function FilePicker({ picked, onChange }: { picked: File[]; onChange: (files: File[]) => void }) {
@@ -54,10 +55,10 @@ interface Props {
 export function Composer({ agent, threadId, busy, onAccepted, children }: Props) {
   const { models } = useSession();
   const field = fieldOf(agent.input, ['input']);
-  const key = useIdempotencyKey();
-  const [picked, setPicked] = useState<File[]>([]);
+  const unsent = useUnsent('input', threadId ?? '');
+  const picked = unsent.files;
 
-  async function submit(data: FormData, form: HTMLFormElement) {
+  async function submit(data: FormData) {
     const input = valueOf(field, data) ?? '';
     const how = {
       threadId: threadId ?? textIn(data, 'threadId'),
@@ -68,16 +69,18 @@ export function Composer({ agent, threadId, busy, onAccepted, children }: Props)
     const receipt = await client.submit(agent.id, input, {
       ...how,
       files,
-      idempotencyKey: key.of([input, how.threadId, how.model, files]),
+      expect: threadId ? 'existing' : 'new',
+      idempotencyKey: unsent.keys.of([input, how.threadId, how.model, files]),
     });
-    key.forget();
-    form.reset();
-    setPicked([]);
     onAccepted?.(receipt);
   }
 
   return (
-    <Form act={submit} className={threadId && field.kind === 'text' ? 'composer inline' : 'composer stack'}>
+    <Form
+      act={submit}
+      unsent={unsent}
+      className={threadId && field.kind === 'text' ? 'composer inline' : 'composer stack'}
+    >
       {threadId && field.kind === 'text' ? (
         <textarea
           name={field.name}
@@ -91,7 +94,7 @@ export function Composer({ agent, threadId, busy, onAccepted, children }: Props)
       )}
       {children}
       <div className="row end">
-        <FilePicker picked={picked} onChange={setPicked} />
+        <FilePicker picked={picked} onChange={(files) => unsent.setFiles(files)} />
         {models.length > 0 && (
           <select name="model" aria-label="Model">
             <option value="">Default model</option>

@@ -2,7 +2,8 @@ import type { TakeoverView } from '../../../../shared/conversation/takeover.js';
 import { client, useSession } from '../data/api.js';
 import { usePolled } from '../data/queries.js';
 import { Labelled } from '../forms/fields.js';
-import { ActionButton, ConfirmButton, Form, textIn, useIdempotencyKey } from '../ui/actions.js';
+import { useUnsent } from '../forms/unsent.js';
+import { ActionButton, ConfirmButton, Form, textIn } from '../ui/actions.js';
 import { PagedTable } from '../ui/lists.js';
 import { Status, ThreadLink, Time } from '../ui/notes.js';
 
@@ -69,15 +70,13 @@ const HandBackButton = ({ threadId }: { threadId: string }) => (
 );
 
 function StaffComposer({ threadId, name }: { threadId: string; name: string | null }) {
-  const key = useIdempotencyKey();
-  async function send(data: FormData, form: HTMLFormElement) {
+  const unsent = useUnsent('staff', threadId);
+  async function send(data: FormData) {
     const text = textIn(data, 'text') ?? '';
-    await client.writeAsStaff(threadId, text, { idempotencyKey: key.of(text) });
-    key.forget();
-    form.reset();
+    await client.writeAsStaff(threadId, text, { idempotencyKey: unsent.keys.of(text) });
   }
   return (
-    <Form act={send} className="composer inline">
+    <Form act={send} unsent={unsent} className="composer inline">
       <textarea
         name="text"
         rows={1}

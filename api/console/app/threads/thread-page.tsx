@@ -1,21 +1,23 @@
 import { useMemo } from 'react';
 import { client, useSession } from '../data/api.js';
 import { usePolled } from '../data/queries.js';
+import { ThreadRights, useRightsIn } from '../data/roles.js';
 import { keepInPlace, type KeptRequest } from '../requests/kept-requests.js';
 import { RequestList } from '../requests/request-list.js';
 import { Timeline } from '../timeline/timeline.js';
 import { itemsOf } from '../transcript/items.js';
 import { RawLog, Transcript } from '../transcript/transcript.js';
 import { useLog } from '../transcript/use-log.js';
-import { Empty, LoadProblem, Problem, ThreadLink, Tabs } from '../ui/notes.js';
+import { Empty, LoadProblem } from '../ui/notes.js';
 import { Composer } from './composer.js';
+import { ErasedThread, MissingThread, NotWaitingForYou } from './missing-thread.js';
+import { ThreadHeader } from './thread-header.js';
 import { RunsPanel } from './runs-panel.js';
 import { TakeoverAction, TakeoverBar, useTakeover } from './takeover.js';
 import { ThreadActions } from './thread-actions.js';
 import { Unsettled } from './unsettled.js';
 import { useSubmissions } from './use-submissions.js';
 
-const TABS = { transcript: 'Transcript', timeline: 'Timeline', log: 'Log' };
 const REQUESTS_SHOWN = 20;
 
 async function loadThread(threadId: string) {
@@ -29,88 +31,85 @@ async function loadRequests(threadId: string, shown: KeptRequest[] = []) {
   return { open, kept: await keepInPlace(shown, open.slice(0, REQUESTS_SHOWN)) };
 }
 
-export function ThreadPage({
-  threadId,
-  tab = 'transcript',
-  runId,
-}: {
+interface Props {
   threadId: string;
   tab?: string;
   runId?: string;
-}) {
-  const { agents, me } = useSession();
+}
+
+interface OpenProps extends Props, Awaited<ReturnType<typeof loadThread>> {
+  /** The server no longer gives the Thread to this caller, so `thread` is as it last was. */
+  isLost: boolean;
+  error: unknown;
+}
+
+function OpenThread({ threadId, tab = 'transcript', runId, thread, descendants, isLost, error }: OpenProps) {
+  const { agents } = useSession();
+  const rights = useRightsIn(thread);
   const takeover = useTakeover(threadId);
   const log = useLog(threadId);
   const { events } = log;
   const items = useMemo(() => itemsOf(events), [events]);
-  const runs = useSubmissions(threadId, runId);
+  const runs = useSubmissions(thread, runId);
   const { submissions, earlier } = runs;
-  const { data, error } = usePolled(['thread', threadId], () => loadThread(threadId));
-  const asked = usePolled<Awaited<ReturnType<typeof loadRequests>>>(['requests', threadId], (previous) =>
-    loadRequests(threadId, previous?.kept),
+  const asked = usePolled<Awaited<ReturnType<typeof loadRequests>>>(
+    ['requests', threadId, thread.createdAt],
+    (previous) => loadRequests(threadId, previous?.kept),
   );
-  if (!data)
-    return (
-      <main className="page">
-        <Problem error={error} />
-      </main>
-    );
+  if (isLost && rights.owns) return <ErasedThread threadId={threadId} />;
 
-  const { thread, descendants } = data;
   const { open: requests = [], kept = [] } = asked.data ?? {};
   const agent = agents.find(({ id }) => id === thread.agent);
   const runAt = submissions.findLastIndex((run) =>
     runId ? run.submissionId === runId : run.status !== 'queued' && run.workflowId === run.submissionId,
   );
   const run = submissions[runAt];
+
+  function view() {
+    if (isLost) return <NotWaitingForYou />;
+    if (tab === 'log') return <RawLog {...log} />;
+    if (tab !== 'timeline')
+      return <Transcript threadId={threadId} log={log} items={items} submissions={submissions} />;
+    if (!run) return <Empty>No Run to show.</Empty>;
+    return <Timeline run={run} descendants={descendants} number={earlier + runAt + 1} />;
+  }
+
   return (
-    <>
+    <ThreadRights value={rights}>
       <main className="thread">
-        <header>
-          <div className="row">
-            <h1 className="grow clipped">{thread.summary || thread.id}</h1>
-            {!thread.parentThreadId && <TakeoverAction threadId={threadId} takeover={takeover} />}
-            <ThreadActions threadId={threadId} />
-          </div>
-          <p className="muted clipped">
-            {thread.agent} · <code>{thread.id}</code> · opened by {thread.owner}
-            {thread.parentThreadId && (
-              <>
-                {' '}
-                · <ThreadLink id={thread.parentThreadId}>Parent Thread</ThreadLink>
-              </>
-            )}
-          </p>
-          <Tabs under={['threads', threadId]} tabs={TABS} current={tab} />
-        </header>
-        <LoadProblem error={error ?? asked.error ?? log.error} />
-        {tab === 'timeline' ? (
-          run ? (
-            <Timeline run={run} descendants={descendants} number={earlier + runAt + 1} />
-          ) : (
-            <Empty>No Run to show.</Empty>
-          )
-        ) : tab === 'log' ? (
-          <RawLog {...log} />
-        ) : (
-          <>
-            {/* Above the transcript, whose growth would move them. */}
-            <RequestList requests={kept} seenFrom={threadId} />
-            <Transcript threadId={threadId} log={log} items={items} />
-          </>
-        )}
+        <ThreadHeader thread={thread} tab={tab}>
+          {!thread.parentThreadId && <TakeoverAction threadId={threadId} takeover={takeover} />}
+          <ThreadActions thread={thread} />
+        </ThreadHeader>
+        <LoadProblem error={isLost ? asked.error : (error ?? asked.error ?? log.error)} />
+        {/* Above the transcript, whose growth would move them. */}
+        {tab !== 'timeline' && tab !== 'log' && <RequestList requests={kept} seenFrom={threadId} />}
+        {view()}
         <footer>
-          <Unsettled submissions={submissions} earlier={earlier} items={items} requests={requests} />
+          {!isLost && (
+            <Unsettled submissions={submissions} earlier={earlier} items={items} requests={requests} />
+          )}
           <TakeoverBar threadId={threadId} takeover={takeover} />
-          {agent &&
-            !thread.parentThreadId &&
-            takeover?.status !== 'taken' &&
-            me.roles.includes('submitter') && (
-              <Composer agent={agent} threadId={threadId} busy={thread.activeSubmissionId !== null} />
-            )}
+          {agent && rights.controls && !thread.parentThreadId && takeover?.status !== 'taken' && (
+            <Composer agent={agent} threadId={threadId} busy={thread.activeSubmissionId !== null} />
+          )}
         </footer>
       </main>
-      <RunsPanel threadId={threadId} runs={runs} descendants={descendants} events={events} />
-    </>
+      {isLost ? (
+        // It keeps its width, so that no card moves.
+        <div className="panel" />
+      ) : (
+        <RunsPanel threadId={threadId} runs={runs} descendants={descendants} events={events} />
+      )}
+    </ThreadRights>
   );
+}
+
+export function ThreadPage(props: Props) {
+  const { threadId } = props;
+  const { data, lost, error } = usePolled(['thread', threadId], () => loadThread(threadId));
+  const shown = data ?? lost;
+  if (!shown) return <MissingThread threadId={threadId} error={error} />;
+  // A Thread that takes the id of an erased one starts from nothing.
+  return <OpenThread key={shown.thread.createdAt} {...props} {...shown} isLost={!data} error={error} />;
 }

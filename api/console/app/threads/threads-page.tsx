@@ -1,32 +1,47 @@
 import { useEffect, useRef, useState, type KeyboardEvent } from 'react';
 import type { ThreadView } from '../../../../store/access/thread-access.js';
 import { client, useSession } from '../data/api.js';
+import { useHasRole } from '../data/roles.js';
 import { AgentChoice, Labelled } from '../forms/fields.js';
 import { goTo, hrefTo } from '../ui/location.js';
-import { Status, Time } from '../ui/notes.js';
+import { useShortcut } from '../ui/shortcut.js';
+import { Empty, Status, Time } from '../ui/notes.js';
 import { Paged } from '../ui/lists.js';
 import { Composer } from './composer.js';
 import { ThreadPage } from './thread-page.js';
 
 const TYPING_MS = 200;
 
-function ThreadRow({ thread, current }: { thread: ThreadView; current?: string }) {
+function ThreadRow({
+  thread,
+  current,
+  isTabStop,
+}: {
+  thread: ThreadView;
+  current?: string;
+  isTabStop: boolean;
+}) {
   const status = thread.outcome ?? thread.status;
   return (
-    <a href={hrefTo('threads', thread.id)} aria-current={thread.id === current ? 'page' : undefined}>
+    <a
+      href={hrefTo('threads', thread.id)}
+      tabIndex={isTabStop ? 0 : -1}
+      aria-current={thread.id === current ? 'page' : undefined}
+    >
       <span className="clipped">{thread.summary || thread.id}</span>
       <span className="row muted">
         <span className="grow clipped">
           {thread.parentThreadId && '↳ '}
-          {thread.agent} · <Time at={thread.updatedAt} />
+          {thread.agent} · <Time at={thread.activeAt} />
         </span>
+        {thread.forkedFrom && <Status of="fork" />}
         {status && <Status of={status} />}
       </span>
     </a>
   );
 }
 
-/** The arrow keys move between the search box and the Threads. */
+/** The arrow keys move between the search box and the Threads, of which Tab stops at the first alone. */
 function moveFocus(event: KeyboardEvent<HTMLElement>) {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   const stops = [...event.currentTarget.querySelectorAll<HTMLElement>('input, .thread-list a')];
@@ -38,6 +53,7 @@ function moveFocus(event: KeyboardEvent<HTMLElement>) {
 
 function ThreadList({ current }: { current?: string }) {
   const { agents } = useSession();
+  const maySubmit = useHasRole('submitter');
   const search = useRef<HTMLInputElement>(null);
   const [typed, setTyped] = useState('');
   const [q, setQ] = useState('');
@@ -46,15 +62,7 @@ function ThreadList({ current }: { current?: string }) {
     const timer = setTimeout(() => setQ(typed.trim()), TYPING_MS);
     return () => clearTimeout(timer);
   }, [typed]);
-  useEffect(() => {
-    function focusOnSlash(event: globalThis.KeyboardEvent) {
-      if (event.key !== '/' || (event.target as Element).closest('input, textarea, select, dialog')) return;
-      event.preventDefault();
-      search.current?.focus();
-    }
-    addEventListener('keydown', focusOnSlash);
-    return () => removeEventListener('keydown', focusOnSlash);
-  }, []);
+  useShortcut('/', () => search.current?.focus());
 
   return (
     <nav className="sidebar" aria-label="Threads" onKeyDown={moveFocus}>
@@ -77,9 +85,11 @@ function ThreadList({ current }: { current?: string }) {
               <option key={id}>{id}</option>
             ))}
           </select>
-          <a className="button" href={hrefTo('threads')}>
-            New Thread
-          </a>
+          {maySubmit && (
+            <a className="button" href={hrefTo('threads')}>
+              New Thread
+            </a>
+          )}
         </div>
       </header>
       <div className="thread-list">
@@ -91,6 +101,7 @@ function ThreadList({ current }: { current?: string }) {
               q,
               agent,
               after,
+              order: 'active',
               limit: 30,
               roots: !q && !agent,
             });
@@ -99,7 +110,9 @@ function ThreadList({ current }: { current?: string }) {
           empty={q || agent ? 'No Thread matches.' : 'No Threads yet.'}
         >
           {(threads) =>
-            threads.map((thread) => <ThreadRow key={thread.id} thread={thread} current={current} />)
+            threads.map((thread, index) => (
+              <ThreadRow key={thread.id} thread={thread} current={current} isTabStop={index === 0} />
+            ))
           }
         </Paged>
       </div>
@@ -124,9 +137,18 @@ const NewThread = () => (
   </main>
 );
 
+const Start = () =>
+  useHasRole('submitter') ? (
+    <NewThread />
+  ) : (
+    <main className="page">
+      <Empty>A Thread is listed here while it waits for your answer.</Empty>
+    </main>
+  );
+
 export const ThreadsPage = ({ path: [threadId, tab, runId] }: { path: string[] }) => (
   <div className={threadId ? 'columns has-thread' : 'columns'}>
     <ThreadList current={threadId} />
-    {threadId ? <ThreadPage key={threadId} threadId={threadId} tab={tab} runId={runId} /> : <NewThread />}
+    {threadId ? <ThreadPage key={threadId} threadId={threadId} tab={tab} runId={runId} /> : <Start />}
   </div>
 );

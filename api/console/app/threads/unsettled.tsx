@@ -1,6 +1,7 @@
 import type { RequestView } from '../../../../shared/requests/request.js';
 import type { SubmissionView } from '../../../../shared/submissions/submission.js';
 import { client } from '../data/api.js';
+import { useThreadRights } from '../data/roles.js';
 import type { Item } from '../transcript/items.js';
 import { ConfirmButton } from '../ui/actions.js';
 import { count } from '../ui/format.js';
@@ -19,6 +20,7 @@ interface Props {
 
 /** The Submissions that have not settled, each with why. */
 export function Unsettled({ submissions, earlier, items, requests }: Props) {
+  const { controls } = useThreadRights();
   const open = submissions.flatMap((run, index) =>
     run.settlement ? [] : { run, name: `Run ${earlier + index + 1}` },
   );
@@ -30,7 +32,7 @@ export function Unsettled({ submissions, earlier, items, requests }: Props) {
           <span className="grow">
             <span className="muted">{name} ·</span> {whyWaiting(run, items, requests)}
           </span>
-          {run.status !== 'joined' && (
+          {controls && run.status !== 'joined' && (
             <ConfirmButton
               label="Abort"
               title={`Abort ${name}`}

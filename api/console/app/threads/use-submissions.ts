@@ -1,5 +1,6 @@
 import { useState } from 'react';
 import type { SubmissionView } from '../../../../shared/submissions/submission.js';
+import type { ThreadView } from '../../../../store/access/thread-access.js';
 import { client } from '../data/api.js';
 import { usePolled } from '../data/queries.js';
 
@@ -26,10 +27,10 @@ async function load(threadId: string, latest: number | undefined, previous?: Loa
 }
 
 /** A Thread's latest Submissions, with all that are unsettled. All are loaded on request, or to find `runId`. */
-export function useSubmissions(threadId: string, runId?: string) {
+export function useSubmissions({ id: threadId, createdAt }: ThreadView, runId?: string) {
   const [wantsAll, setWantsAll] = useState(false);
   const [shown, setShown] = useState<Loaded>({ submissions: [], earlier: 0 });
-  const { data } = usePolled<Loaded>(['submissions', threadId, wantsAll], (previous) =>
+  const { data } = usePolled<Loaded>(['submissions', threadId, createdAt, wantsAll], (previous) =>
     load(threadId, wantsAll ? undefined : AT_FIRST, previous),
   );
   if (data && data !== shown) setShown(data);

@@ -2,10 +2,11 @@ import { Fragment, useState } from 'react';
 import type { ChildView } from '../../../../shared/subagents/views.js';
 import type { SubmissionView } from '../../../../shared/submissions/submission.js';
 import { usePolled } from '../data/queries.js';
-import { callSpan, callStatus, itemsOf, spanOf, workStatus, type Call } from '../transcript/items.js';
+import { callSpan, callStatus, spanOf, workStatus, type Call } from '../transcript/items.js';
 import { counted, words } from '../ui/format.js';
 import { Problem, Status, ThreadLink, statusOf, TemporalLink } from '../ui/notes.js';
 import { Axis, Bar, Scale } from './bar.js';
+import { modelSpans } from './model-spans.js';
 import { readRun, type RunLog } from './read-run.js';
 
 /** Each open child costs requests, so in a larger tree they start closed. */
@@ -66,9 +67,7 @@ function CallBars({ call, descendants, depth }: Tree & { call: Call }) {
 function TurnBars({ run, ...tree }: Tree & { run: SubmissionView }) {
   const { data, error } = usePolled<RunLog>(['run', run.submissionId], (previous) => readRun(run, previous));
   const [most, setMost] = useState(TURNS_AT_FIRST);
-  const turns = itemsOf(data?.events ?? []).flatMap(({ event, calls }) =>
-    event.type === 'model_output' || event.type === 'compaction' ? { event, calls } : [],
-  );
+  const turns = modelSpans(data?.events ?? []);
   return (
     <>
       {!!error && (
@@ -76,16 +75,12 @@ function TurnBars({ run, ...tree }: Tree & { run: SubmissionView }) {
           <Problem error={error} />
         </li>
       )}
-      {turns.slice(0, most).map(({ event, calls }) => (
-        <Fragment key={event.offset}>
-          <Bar
-            kind="model"
-            status="done"
-            depth={tree.depth}
-            from={Date.parse(event.ts) - event.durationMs}
-            to={Date.parse(event.ts)}
-          >
-            {event.type === 'compaction' ? 'Summary' : `Turn ${event.turn}`}
+      {turns.slice(0, most).map(({ offset, name, status, from, to, calls }) => (
+        <Fragment key={offset}>
+          <Bar kind="model" status={status} depth={tree.depth} from={from} to={to}>
+            <span className="clipped" title={name}>
+              {name}
+            </span>
           </Bar>
           {calls.map((call) => (
             <CallBars key={call.id} call={call} {...tree} />

@@ -1,6 +1,6 @@
 import type { EventOf, ThreadEvent } from '../../../../shared/trace/events.js';
 import type { Settlement } from '../../../../shared/trace/settlement.js';
-import { count, counted, dollars, duration, words } from '../ui/format.js';
+import { count, counted, dollars, duration, shown, words } from '../ui/format.js';
 import { Status, ThreadLink, Time, Problem } from '../ui/notes.js';
 import { Fold, Value } from '../ui/value.js';
 import { CallRow, Elements } from './call.js';
@@ -11,21 +11,25 @@ import { PromptButton } from './prompt.js';
 import { client, useSession } from '../data/api.js';
 import { ConfirmButton } from '../ui/actions.js';
 import { goTo } from '../ui/location.js';
+import { useThreadRights } from '../data/roles.js';
+import { preview } from '../../../../shared/text.js';
+import { Unstarted } from './unstarted.js';
 import { useLoaded } from '../data/queries.js';
 
 type Of<Tag extends ThreadEvent['type']> = { event: EventOf<Tag>; threadId: string };
 
-export const ForkButton = ({ threadId, before }: { threadId: string; before?: number }) => (
-  <ConfirmButton
-    label={before ? 'Fork here' : 'Fork'}
-    title="Fork this Thread"
-    className={before ? 'quiet' : ''}
-    act={async () => goTo('threads', (await client.fork(threadId, { before })).threadId)}
-  >
-    A new Thread opens with {before ? 'everything before this point' : 'all of this one'} as its past. No tool
-    runs again, and this Thread is left as it is.
-  </ConfirmButton>
-);
+export const ForkButton = ({ threadId, before }: { threadId: string; before?: number }) =>
+  useThreadRights().controls && (
+    <ConfirmButton
+      label={before ? 'Fork here' : 'Fork'}
+      title="Fork this Thread"
+      className={before ? 'quiet' : ''}
+      act={async () => goTo('threads', (await client.fork(threadId, { before })).threadId)}
+    >
+      A new Thread opens with {before ? 'everything before this point' : 'all of this one'} as its past. No
+      tool runs again, and this Thread is left as it is.
+    </ConfirmButton>
+  );
 
 const Input = ({ event, threadId }: Of<'input'>) => (
   <article className="entry input">
@@ -38,7 +42,8 @@ const Input = ({ event, threadId }: Of<'input'>) => (
         )}
       </b>
       <span className="grow muted">
-        {event.from?.kind} {event.submissionId !== event.runId && 'joined the Run ·'} <Time at={event.ts} />
+        {event.from?.kind} {event.rewind && 'edited an earlier message ·'}{' '}
+        {event.submissionId !== event.runId && 'joined the Run ·'} <Time at={event.ts} />
       </span>
       {event.stream === 'root' && <ForkButton threadId={threadId} before={event.offset} />}
     </header>
@@ -46,6 +51,14 @@ const Input = ({ event, threadId }: Of<'input'>) => (
     {event.files && <Files of={event.files} />}
     {event.elements.length > 0 && <Elements of={event.elements} />}
   </article>
+);
+
+const Regenerate = ({ event }: Pick<Of<'input'>, 'event'>) => (
+  <p className="entry row rule muted">
+    <span>
+      {event.principalId ?? 'User'} asked for another answer · <Time at={event.ts} />
+    </span>
+  </p>
 );
 
 const StaffMessage = ({ event }: Pick<Of<'staff_message'>, 'event'>) => (
@@ -120,6 +133,13 @@ const Diagnostics = ({ runId }: { runId: string }) =>
     </Fold>
   );
 
+const Failure = ({ failure }: Pick<Settlement, 'failure'>) =>
+  failure && (
+    <p className="problem">
+      <code>{failure.code}</code> {failure.message}
+    </p>
+  );
+
 const Settled = ({
   outcome,
   usage,
@@ -130,21 +150,19 @@ const Settled = ({
   output,
   files,
   runId,
-}: Settlement & { runId: string | null }) => (
+  settles,
+}: Settlement & Pick<Item, 'settles'> & { runId: string | null }) => (
   <div className="entry">
     <p className="row rule muted">
       <Status of={outcome} />
+      {settles && `The Run of “${preview(shown(settles.payload), 40)}” · `}
       {counted(treeUsage.turns, 'Turn')} · {count(treeUsage.totalTokens)} tokens
       {treeUsage.costMicrousd > 0 && ` · ${dollars(treeUsage.costMicrousd)}`}
       {exhausted && ` · reached its limit on ${exhausted}`}
       {finishReason === 'length' && ' · cut short'}
       {finishReason === 'taken-over' && ' · left to staff'}
     </p>
-    {failure && (
-      <p className="problem">
-        <code>{failure.code}</code> {failure.message}
-      </p>
-    )}
+    <Failure failure={failure} />
     {files && <Files of={files} />}
     {failure && runId && <Diagnostics runId={runId} />}
     {output != null && (typeof output !== 'string' || finishReason === 'completion-tool') && (
@@ -177,14 +195,22 @@ function remarkOn(event: ThreadEvent): string {
   return words(event.type);
 }
 
-export function Entry({ item: { event, calls }, threadId }: { item: Item; threadId: string }) {
-  if (['opened', 'configured', 'tools_selected', 'suspended', 'perdure.withheld'].includes(event.type))
-    return null;
+export function Entry({ item: { event, calls, settles }, threadId }: { item: Item; threadId: string }) {
+  if (['opened', 'configured', 'tools_selected', 'suspended', 'perdure.withheld'].includes(event.type)) return null;
+  if (event.type === 'input' && event.rewind?.repeats) return <Regenerate event={event} />;
   if (event.type === 'input') return <Input event={event} threadId={threadId} />;
   if (event.type === 'model_output') return <Reply event={event} calls={calls} threadId={threadId} />;
   if (event.type === 'staff_message') return <StaffMessage event={event} />;
-  if ('settlement' in event && event.settlement)
-    return event.settlement.joinedTo ? null : <Settled {...event.settlement} runId={event.runId} />;
+  if ('settlement' in event && event.settlement) {
+    const { settlement, stream, runId, ts } = event;
+    if (settlement.joinedTo) return null;
+    if (stream === 'root' || !runId) return <Settled {...settlement} runId={runId} settles={settles} />;
+    return (
+      <Unstarted submissionId={runId} status={settlement.outcome} at={ts} remark="ended before it was read">
+        <Failure failure={settlement.failure} />
+      </Unstarted>
+    );
+  }
   if (event.type === 'forked')
     return (
       <p className="entry row rule muted">

@@ -30,6 +30,10 @@ export interface Call extends ToolCall, Work {
 export interface Item {
   event: ThreadEvent;
   calls: Call[];
+  /** An edit or a regenerate took it back, so the model no longer reads it. */
+  isReplaced?: boolean;
+  /** For a Settlement: its Run's input, if another Run's input has come between them. */
+  settles?: EventOf<'input'>;
 }
 
 // The log's own `builtIn` would bring zod into the page.
@@ -63,10 +67,17 @@ function applyTo(call: Call, event: ThreadEvent): void {
   }
 }
 
+function markReplaced(items: Item[], from: number): void {
+  for (let at = items.length - 1; at >= 0 && items[at]!.event.offset >= from; at--)
+    items[at]!.isReplaced = true;
+}
+
 /** Any stretch of a log as a person reads it. Events of a call that was made before the stretch are passed over. */
 export function itemsOf(events: readonly ThreadEvent[]): Item[] {
   const items: Item[] = [];
   const calls = new Map<string, Call>();
+  const inputs = new Map<string | null, EventOf<'input'>>();
+  let latestRun: string | null = null;
   function open(asked: Omit<ToolCall, 'translated'>, askedAt: string): Call {
     const empty = {
       translated: [],
@@ -89,7 +100,13 @@ export function itemsOf(events: readonly ThreadEvent[]): Item[] {
     if (event.type === 'forked') for (const call of calls.values()) call.abandoned = true;
     if (event.type === 'model_wait' && items.at(-1)?.event.type === 'model_wait') items.pop();
     const made = event.type === 'model_output' ? event.toolCalls : [];
-    items.push({ event, calls: made.map((call) => open(call, event.ts)) });
+    if (event.type === 'input') {
+      if (event.rewind) markReplaced(items, event.rewind.before);
+      inputs.set(event.submissionId, event);
+      latestRun = event.runId;
+    }
+    const settles = 'settlement' in event && event.runId !== latestRun ? inputs.get(event.runId) : undefined;
+    items.push({ event, calls: made.map((call) => open(call, event.ts)), settles });
   }
   return items;
 }

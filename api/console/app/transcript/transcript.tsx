@@ -1,4 +1,4 @@
-import { memo, useLayoutEffect, useRef } from 'react';
+import { memo, useEffect, useLayoutEffect, useRef } from 'react';
 import type { DraftContent } from '../../../../shared/live/draft.js';
 import { ActionButton } from '../ui/actions.js';
 import { Boundary, Time } from '../ui/notes.js';
@@ -8,6 +8,8 @@ import { FilesThread } from './files.js';
 import type { Item } from './items.js';
 import type { useLog } from './use-log.js';
 import type { ThreadEvent } from '../../../../shared/trace/events.js';
+import type { SubmissionView } from '../../../../shared/submissions/submission.js';
+import { Queued } from './unstarted.js';
 import { Fold, Value } from '../ui/value.js';
 
 /** Within this many pixels of the end, the reader is taken to be following. */
@@ -26,7 +28,9 @@ const LoadEarlier = ({ events: [first], loadEarlier }: Log) =>
 const Entries = memo(({ items, threadId }: { items: Item[]; threadId: string }) =>
   items.map((item) => (
     <Boundary key={item.event.offset}>
-      <Entry item={item} threadId={threadId} />
+      <div className={item.isReplaced ? 'item replaced' : 'item'}>
+        <Entry item={item} threadId={threadId} />
+      </div>
     </Boundary>
   )),
 );
@@ -49,13 +53,24 @@ interface Props {
   threadId: string;
   log: Log;
   items: Item[];
+  submissions: SubmissionView[];
 }
 
-export function Transcript({ threadId, log, items }: Props) {
+export function Transcript({ threadId, log, items, submissions }: Props) {
   const { events, draft } = log;
   const scroller = useRef<HTMLDivElement>(null);
   const place = useRef({ following: true, fromEnd: 0, first: 0 });
   const first = events[0]?.offset ?? 1;
+
+  // A queued message loads by itself, and makes the transcript longer without drawing this again.
+  useEffect(() => {
+    const element = scroller.current!;
+    const observer = new ResizeObserver(() => {
+      if (place.current.following) element.scrollTop = element.scrollHeight;
+    });
+    observer.observe(element.querySelector('.queued')!);
+    return () => observer.disconnect();
+  }, []);
 
   function notePlace() {
     const { scrollHeight, scrollTop, clientHeight } = scroller.current!;
@@ -85,10 +100,13 @@ export function Transcript({ threadId, log, items }: Props) {
         <LoadEarlier {...log} />
         <FilesThread value={threadId}>
           <Entries items={items} threadId={threadId} />
+          {(draft.text || draft.reasoning) && (
+            <Draft draft={draft} threadId={threadId} offset={first + events.length} />
+          )}
+          <div className="queued stack">
+            <Queued submissions={submissions} events={events} />
+          </div>
         </FilesThread>
-        {(draft.text || draft.reasoning) && (
-          <Draft draft={draft} threadId={threadId} offset={first + events.length} />
-        )}
       </div>
     </div>
   );

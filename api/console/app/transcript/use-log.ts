@@ -2,8 +2,9 @@ import { useEffect, useState, useSyncExternalStore } from 'react';
 import type { DraftContent } from '../../../../shared/live/draft.js';
 import type { LivePart } from '../../../../shared/live/live-part.js';
 import type { ThreadEvent } from '../../../../shared/trace/events.js';
-import { client } from '../data/api.js';
-import { reloadAll } from '../data/queries.js';
+import { pause } from '../../../client/transport.js';
+import { client, hasCode } from '../data/api.js';
+import { POLL_MS, reloadAll } from '../data/queries.js';
 
 /** How many events a page starts with, and adds when asked for earlier ones. */
 const WINDOW = 400;
@@ -89,8 +90,8 @@ function openLog(threadId: string, show: (log: Log) => void) {
   }
 
   async function follow(signal: AbortSignal) {
+    const { lastOffset } = await client.thread(threadId);
     if (after === undefined) {
-      const { lastOffset } = await client.thread(threadId);
       const events = await readBack(threadId, lastOffset);
       if (signal.aborted) return;
       after = lastOffset;
@@ -103,8 +104,22 @@ function openLog(threadId: string, show: (log: Log) => void) {
     }
   }
 
+  /** The server may come back, a token may be renewed, and an approver may be asked again. */
+  async function keepFollowing(signal: AbortSignal) {
+    while (!signal.aborted) {
+      try {
+        await follow(signal);
+      } catch (error) {
+        // The Thread was erased or is no longer the caller's to read. Its page says which.
+        if (hasCode(error, 'not_found', 'conflict')) reloadAll();
+        else update({ error });
+      }
+      await pause(POLL_MS, signal);
+    }
+  }
+
   return {
-    follow: (signal: AbortSignal) => follow(signal).catch((error: unknown) => update({ error })),
+    follow: keepFollowing,
     loadEarlier: async () => {
       const first = log.events[0]?.offset ?? 1;
       wanted = log.events.length + WINDOW;

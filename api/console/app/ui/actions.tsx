@@ -1,6 +1,8 @@
 import { useMutation } from '@tanstack/react-query';
-import { useRef, type KeyboardEvent, type MouseEvent, type ReactNode } from 'react';
+import { useLayoutEffect, useRef, type KeyboardEvent, type MouseEvent, type ReactNode } from 'react';
 import { reloadAll } from '../data/queries.js';
+import type { Typed } from '../forms/schema.js';
+import type { Unsent } from '../forms/unsent.js';
 import { DialogButton } from './dialog.js';
 import { Problem } from './notes.js';
 
@@ -48,7 +50,9 @@ export function ActionButton({ act, disabled, children }: ActionProps) {
 
 interface FormProps {
   /** If it throws, the form shows why and keeps what was typed. */
-  act: (data: FormData, form: HTMLFormElement) => unknown;
+  act: (data: FormData) => unknown;
+  /** Keeps what is typed until `act` has succeeded, and fills the form with it. */
+  unsent?: Unsent;
   className?: string;
   children: ReactNode;
 }
@@ -58,10 +62,14 @@ function submitOnCtrlEnter({ key, ctrlKey, metaKey, currentTarget: form }: Keybo
   if (key === 'Enter' && (ctrlKey || metaKey) && !form.querySelector('button[name]')) form.requestSubmit();
 }
 
-export function Form({ act, className = 'stack', children }: FormProps) {
+export function Form({ act, unsent, className = 'stack', children }: FormProps) {
+  const element = useRef<HTMLFormElement>(null);
+  useLayoutEffect(() => unsent?.fill(element.current!));
   const { busy, error, start } = useAction();
   return (
     <form
+      ref={element}
+      onChange={({ target }) => unsent?.note(target as EventTarget as HTMLInputElement)}
       className={className}
       aria-busy={busy}
       onKeyDown={submitOnCtrlEnter}
@@ -71,7 +79,11 @@ export function Form({ act, className = 'stack', children }: FormProps) {
         event.stopPropagation();
         const form = event.currentTarget;
         const data = new FormData(form, event.nativeEvent.submitter);
-        start(() => act(data, form));
+        const forgetSent = unsent?.sending(form);
+        start(async () => {
+          await act(data);
+          forgetSent?.();
+        });
       }}
     >
       {children}
@@ -123,24 +135,8 @@ export const ConfirmButton = ({
 );
 
 /** A text field of a submitted form, trimmed. Blank counts as not given. */
-export const textIn = (data: FormData, name: string): string | undefined =>
+export const textIn = (data: Typed, name: string): string | undefined =>
   (data.get(name) as string | null)?.trim() || undefined;
-
-/** One key for as long as a form's content is the same, so sending it again after a lost reply does nothing twice. */
-export function useIdempotencyKey() {
-  const last = useRef<{ text: string; key: string }>(null);
-  return {
-    of(content: unknown): string {
-      const text = JSON.stringify(content);
-      if (last.current?.text !== text) last.current = { text, key: crypto.randomUUID() };
-      return last.current.key;
-    },
-    /** For a form that stays after it has succeeded. */
-    forget(): void {
-      last.current = null;
-    },
-  };
-}
 
 const DOWNLOAD_STARTS_WITHIN_MS = 60_000;
 

@@ -27,7 +27,12 @@ function Pages<Row>({ queryKey, load, empty, children }: Props<Row>) {
   return (
     <>
       <LoadProblem error={error} />
-      {data && (data.rows.length > 0 ? children(data.rows) : <Empty>{empty}</Empty>)}
+      {data &&
+        (data.rows.length > 0 ? (
+          children(data.rows)
+        ) : (
+          <Empty>{after === undefined ? empty : 'There is no more after the previous page.'}</Empty>
+        ))}
       {(cursors.length > 0 || next !== null) && (
         <div className="row pager">
           <button disabled={cursors.length === 0} onClick={() => setCursors(cursors.slice(0, -1))}>
@@ -69,7 +74,9 @@ export const Table = <Row,>({ rows, keyOf, columns }: TableProps<Row>) => (
         {rows.map((row, index) => (
           <tr key={keyOf?.(row) ?? index}>
             {Object.entries(columns).map(([heading, cell]) => (
-              <td key={heading}>{cell(row)}</td>
+              <td key={heading} data-heading={heading}>
+                {cell(row)}
+              </td>
             ))}
           </tr>
         ))}

@@ -34,7 +34,7 @@ export class Boundary extends Component<{ children: ReactNode }, { error?: unkno
 export const Empty = ({ children }: { children: ReactNode }) => <p className="empty">{children}</p>;
 
 const TONES = {
-  good: ['completed', 'done', 'active', 'delivered', 'accepted', 'approved', 'answered', 'verified'],
+  good: ['completed', 'done', 'active', 'delivered', 'approved', 'answered', 'verified'],
   busy: ['running', 'joining', 'joined', 'pending', 'clarification', 'client_tool', 'taken'],
   wait: ['waiting', 'parked', 'paused', 'sleeping', 'approval', 'consent', 'retrying', 'requested'],
   bad: ['failed', 'refused', 'denied', 'unknown_outcome', 'mismatch'],

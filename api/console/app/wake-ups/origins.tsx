@@ -1,13 +1,13 @@
 import { useState, type ReactNode } from 'react';
-import type { DeliveryStatus, DeliveryView, OriginView } from '../../../../features/wake-ups/delivery.js';
+import type { OriginView } from '../../../../features/wake-ups/delivery.js';
 import { useSession } from '../data/api.js';
-import { Labelled, AgentChoice } from '../forms/fields.js';
-import { ActionButton, ConfirmButton, Form, textIn, useIdempotencyKey, Submit } from '../ui/actions.js';
+import { AgentChoice } from '../forms/fields.js';
+import { ActionButton, ConfirmButton, Form, textIn } from '../ui/actions.js';
 import { goTo, hrefTo } from '../ui/location.js';
-import { Status, ThreadLink, Time, Problem } from '../ui/notes.js';
+import { Status, ThreadLink, Problem } from '../ui/notes.js';
 import { PagedTable, type Page, type Columns } from '../ui/lists.js';
 import type { AgentView } from '../../../routes/about.js';
-import type { Keyed } from '../../../client/transport.js';
+import { Deliveries, type DeliveriesOf } from './deliveries.js';
 import { DialogButton } from '../ui/dialog.js';
 import { usePolled } from '../data/queries.js';
 
@@ -16,76 +16,36 @@ import { usePolled } from '../data/queries.js';
 type Origin = OriginView & { status: string };
 
 /** What differs between the pages of Schedules and those of Subscriptions. */
-interface Kind<Row> {
+interface Kind<Row> extends DeliveriesOf {
   /** The first segment of its pages' URLs. */
   page: string;
   noun: string;
   empty: string;
   /** The list's columns, after those that both kinds have. */
   columns: Columns<Row>;
-  deliveriesTitle: string;
   NewForm: (props: { agent: AgentView }) => ReactNode;
+  EditForm: (props: { origin: Row; close: () => void }) => ReactNode;
   /** `shared` holds the facts that both kinds have. */
   facts: (origin: Row, shared: Record<string, ReactNode>) => ReactNode;
-  list: (query: { owner?: string; after?: string }) => Promise<Page<Row>>;
+  list: (query: { all: boolean; owner?: string; after?: string }) => Promise<Page<Row>>;
   read: (id: string) => Promise<Row>;
   pause: (id: string) => Promise<unknown>;
   resume: (id: string) => Promise<unknown>;
   remove: (id: string) => Promise<unknown>;
-  deliveries: (
-    id: string,
-    query: { after?: string; limit: number; status?: DeliveryStatus },
-  ) => Promise<Page<DeliveryView>>;
-  redrive: (id: string, deliveryId: string) => Promise<unknown>;
 }
 
-interface NewProps<Body> {
-  page: string;
-  agent: AgentView;
-  /** Reads the fields in `children`. */
-  bodyIn: (data: FormData) => Body;
-  create: (body: Body & { agent: string }, how: Keyed) => Promise<Origin>;
-  children: ReactNode;
-}
-
-export function NewOrigin<Body>({ page, agent, bodyIn, create, children }: NewProps<Body>) {
-  const key = useIdempotencyKey();
-  async function submit(data: FormData) {
-    const body = {
-      ...bodyIn(data),
-      agent: agent.id,
-      name: textIn(data, 'name'),
-      threadId: textIn(data, 'threadId'),
-    };
-    goTo(page, (await create(body, { idempotencyKey: key.of(body) })).id);
-  }
-  return (
-    <Form act={submit}>
-      {children}
-      <div className="row">
-        <Labelled label="Name" hint="Optional.">
-          <input name="name" />
-        </Labelled>
-        <Labelled label="Thread id" hint="Default: a new one each time.">
-          <input name="threadId" />
-        </Labelled>
-      </div>
-      <Submit>Create</Submit>
-    </Form>
-  );
-}
-
-/** Lists are by owner. An operator may ask for another's. */
+/** An operator sees every owner's, and may ask for one's.*/
 function List<Row extends Origin>({ page, noun, empty, columns, NewForm, list }: Kind<Row>) {
   const { me } = useSession();
+  const seesOthers = me.authenticated && me.roles.includes('operator');
   const [owner, setOwner] = useState<string>();
   return (
     <main className="page stack">
       <div className="row">
         <h1 className="grow">{noun}s</h1>
-        {me.authenticated && me.roles.includes('operator') && (
+        {seesOthers && (
           <Form className="row" act={(data) => setOwner(textIn(data, 'owner'))}>
-            <input name="owner" aria-label="Owner" placeholder={`Owner: ${me.principal.id}`} />
+            <input name="owner" aria-label="Owner" placeholder="Any owner" />
             <button>Show</button>
           </Form>
         )}
@@ -95,12 +55,13 @@ function List<Row extends Origin>({ page, noun, empty, columns, NewForm, list }:
       </div>
       <PagedTable
         queryKey={[page, owner]}
-        load={(after?: string) => list({ owner, after })}
-        empty={empty}
+        load={(after?: string) => list({ all: true, owner, after })}
+        empty={owner ? `${owner} has no ${noun}s.` : empty}
         columns={{
           Name: ({ id, name }) => <a href={hrefTo(page, id)}>{name ?? <code>{id}</code>}</a>,
           Status: ({ status }) => <Status of={status} />,
           Agent: ({ agent }) => agent,
+          ...(seesOthers && { Owner: (row: Row) => row.owner }),
           ...columns,
         }}
       />
@@ -119,6 +80,9 @@ function Details<Row extends Origin>({ origin, ...kind }: Kind<Row> & { origin: 
         {(status === 'active' || status === 'paused') && (
           // Two buttons, as one that changed its meaning could do so under the pointer.
           <>
+            <DialogButton label="Edit" title={`Edit ${name ?? id}`}>
+              {(close) => <kind.EditForm origin={origin} close={close} />}
+            </DialogButton>
             <ActionButton act={() => kind.pause(id)} disabled={status === 'paused'}>
               Pause
             </ActionButton>
@@ -163,64 +127,3 @@ export const originsPage =
   <Row extends Origin>(kind: Kind<Row>) =>
   ({ path: [id] }: { path: string[] }) =>
     id ? <One key={id} {...kind} id={id} /> : <List {...kind} />;
-
-const causeOf = ({ scheduledFor, missedSince, eventId, createdAt }: DeliveryView) => (
-  <>
-    <Time at={scheduledFor ?? createdAt} /> {eventId && <code className="muted">{eventId}</code>}
-    {missedSince && (
-      <small>
-        with those missed since <Time at={missedSince} />
-      </small>
-    )}
-  </>
-);
-
-function Deliveries<Row>({ id, deliveriesTitle: title, deliveries, redrive }: Kind<Row> & { id: string }) {
-  const [status, setStatus] = useState<DeliveryStatus>();
-  return (
-    <section className="stack" aria-label={title}>
-      <div className="row">
-        <h2 className="grow">{title}</h2>
-        <select
-          aria-label="Filter by status"
-          onChange={({ target }) => setStatus((target.value as DeliveryStatus) || undefined)}
-        >
-          <option value="">Any status</option>
-          {['pending', 'accepted', 'refused', 'parked'].map((name) => (
-            <option key={name}>{name}</option>
-          ))}
-        </select>
-      </div>
-      <PagedTable
-        queryKey={['deliveries', id, status]}
-        load={(after?: string) => deliveries(id, { after, status, limit: 25 })}
-        empty="None yet."
-        columns={{
-          When: causeOf,
-          Status: (delivery) => <Status of={delivery.status} />,
-          Tries: ({ attempts }) => attempts,
-          'Receipt or refusal': ({ receipt, error }) =>
-            receipt ? (
-              <ThreadLink id={receipt.threadId}>
-                <code>{receipt.submissionId}</code>
-              </ThreadLink>
-            ) : (
-              error
-            ),
-          '': (delivery) =>
-            ['parked', 'refused'].includes(delivery.status) && (
-              // New deliveries push the rows down, so it names the one that was clicked before it acts.
-              <ConfirmButton
-                label="Redrive"
-                title="Redrive this delivery"
-                className=""
-                act={() => redrive(id, delivery.id)}
-              >
-                The delivery of {causeOf(delivery)} is tried again, and may start a Run.
-              </ConfirmButton>
-            ),
-        }}
-      />
-    </section>
-  );
-}

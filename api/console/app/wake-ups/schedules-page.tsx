@@ -3,14 +3,8 @@ import { client } from '../data/api.js';
 import { count, fullTime } from '../ui/format.js';
 import { Facts, Time } from '../ui/notes.js';
 import { Value } from '../ui/value.js';
-import { NewOrigin, originsPage } from './origins.js';
-import { useState } from 'react';
-import { Fields, Labelled } from '../forms/fields.js';
-import { fieldOf, valueOf } from '../forms/schema.js';
-import { textIn } from '../ui/actions.js';
-import type { AgentView } from '../../../routes/about.js';
-
-const UNITS = Object.entries({ d: 86_400_000, h: 3_600_000, min: 60_000, s: 1000 });
+import { originsPage } from './origins.js';
+import { EditSchedule, intervalOf, NewSchedule } from './schedule-forms.js';
 
 function timingOf({ at, cron, timeZone, everyMs = 0 }: ScheduleView) {
   if (at) return `Once, at ${fullTime(at)}`;
@@ -20,65 +14,7 @@ function timingOf({ at, cron, timeZone, everyMs = 0 }: ScheduleView) {
         <code>{cron}</code> {timeZone}
       </>
     );
-  const [unit, ms] = UNITS.find(([, ms]) => everyMs % ms === 0)!;
-  return `Every ${everyMs / ms} ${unit}`;
-}
-
-const TIMINGS = {
-  every: { choice: 'At an interval', label: 'Every', placeholder: '1h' },
-  cron: { choice: 'By cron expression', label: 'Cron', placeholder: '0 9 * * 1-5' },
-  at: { choice: 'Once', label: 'At', placeholder: undefined },
-};
-
-function Timing() {
-  const [kind, choose] = useState<keyof typeof TIMINGS>('every');
-  const { label, placeholder } = TIMINGS[kind];
-  return (
-    <>
-      <div className="row">
-        <Labelled label="Fires">
-          <select onChange={({ target }) => choose(target.value as typeof kind)}>
-            {Object.entries(TIMINGS).map(([value, { choice }]) => (
-              <option key={value} value={value}>
-                {choice}
-              </option>
-            ))}
-          </select>
-        </Labelled>
-        <Labelled label={label}>
-          <input
-            key={kind}
-            name={kind}
-            type={kind === 'at' ? 'datetime-local' : 'text'}
-            placeholder={placeholder}
-            required
-          />
-        </Labelled>
-      </div>
-      {kind !== 'every' && (
-        <Labelled label="Time zone">
-          <input name="timeZone" defaultValue={Intl.DateTimeFormat().resolvedOptions().timeZone} required />
-        </Labelled>
-      )}
-    </>
-  );
-}
-
-function NewSchedule({ agent }: { agent: AgentView }) {
-  const field = fieldOf(agent.input, ['input']);
-  const bodyIn = (data: FormData) => ({
-    input: valueOf(field, data) ?? '',
-    at: textIn(data, 'at'),
-    every: textIn(data, 'every'),
-    cron: textIn(data, 'cron'),
-    timeZone: textIn(data, 'timeZone'),
-  });
-  return (
-    <NewOrigin page="schedules" agent={agent} bodyIn={bodyIn} create={client.createSchedule}>
-      <Fields field={field} label="Input" />
-      <Timing />
-    </NewOrigin>
-  );
+  return `Every ${intervalOf(everyMs)}`;
 }
 
 export const SchedulesPage = originsPage({
@@ -87,6 +23,7 @@ export const SchedulesPage = originsPage({
   empty: 'No Schedules yet. One submits work to an agent at set times.',
   deliveriesTitle: 'Firings',
   NewForm: NewSchedule,
+  EditForm: EditSchedule,
   read: client.schedule,
   list: (query) => client.schedules(query).then(({ schedules, next }) => ({ rows: schedules, next })),
   pause: client.pauseSchedule,

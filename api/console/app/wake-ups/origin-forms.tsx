@@ -1,0 +1,81 @@
+// The forms that create and edit a Schedule or a Subscription.
+import { useState, type ReactNode } from 'react';
+import type { OriginView } from '../../../../features/wake-ups/delivery.js';
+import type { Keyed } from '../../../client/transport.js';
+import type { AgentView } from '../../../routes/about.js';
+import { Labelled } from '../forms/fields.js';
+import type { Typed } from '../forms/schema.js';
+import { Unsent, useUnsent } from '../forms/unsent.js';
+import { Form, Submit, textIn } from '../ui/actions.js';
+import { goTo } from '../ui/location.js';
+
+const NAME = (
+  <Labelled label="Name" hint="Optional.">
+    <input name="name" />
+  </Labelled>
+);
+
+interface NewProps<Body> {
+  page: string;
+  agent: AgentView;
+  /** Reads the fields in `children`. */
+  bodyIn: (data: FormData) => Body;
+  create: (body: Body & { agent: string }, how: Keyed) => Promise<OriginView>;
+  children: ReactNode;
+}
+
+export function NewOrigin<Body>({ page, agent, bodyIn, create, children }: NewProps<Body>) {
+  const unsent = useUnsent(page);
+  async function submit(data: FormData) {
+    const body = {
+      ...bodyIn(data),
+      agent: agent.id,
+      name: textIn(data, 'name'),
+      threadId: textIn(data, 'threadId'),
+    };
+    goTo(page, (await create(body, { idempotencyKey: unsent.keys.of(body) })).id);
+  }
+  return (
+    <Form act={submit} unsent={unsent}>
+      {children}
+      <div className="row">
+        {NAME}
+        <Labelled label="Thread id" hint="Default: a new one each time.">
+          <input name="threadId" />
+        </Labelled>
+      </div>
+      <Submit>Create</Submit>
+    </Form>
+  );
+}
+
+interface EditProps<Changes> {
+  origin: OriginView;
+  /** What the fields in `children` open with, by name. */
+  texts: [string, string][];
+  /** Reads those fields, in parts that are each sent whole or not at all. */
+  partsIn: (data: Typed) => Changes[];
+  edit: (id: string, changes: Changes) => Promise<unknown>;
+  close: () => void;
+  children: ReactNode;
+}
+
+/** It sends only what was changed, so a colleague's edit of another field stands, and so does an unchanged timing. */
+export function EditOrigin<Changes>({ origin, texts, partsIn, edit, close, children }: EditProps<Changes>) {
+  const [opened] = useState(() => new Map([...texts, ['name', origin.name ?? '']]));
+  const [unsent] = useState(() => new Unsent(new Map(opened)));
+  const allPartsIn = (data: Typed) => [...partsIn(data), { name: textIn(data, 'name') ?? null }];
+  async function save(data: FormData) {
+    const before = allPartsIn(opened).map((part) => JSON.stringify(part));
+    const changed = allPartsIn(data).filter((part) => !before.includes(JSON.stringify(part)));
+    await edit(origin.id, Object.assign({}, ...changed) as Changes);
+    close();
+  }
+  return (
+    <Form act={save} unsent={unsent}>
+      {children}
+      {NAME}
+      <Submit>Save</Submit>
+    </Form>
+  );
+}
