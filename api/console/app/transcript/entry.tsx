@@ -56,7 +56,10 @@ const Input = ({ event, threadId }: Of<'input'>) => (
 const Regenerate = ({ event }: Pick<Of<'input'>, 'event'>) => (
   <p className="entry row rule muted">
     <span>
-      {event.principalId ?? 'User'} asked for another answer · <Time at={event.ts} />
+      {event.rewind?.retries
+        ? 'The failed Run was retried'
+        : `${event.principalId ?? 'User'} asked for another answer`}{' '}
+      · <Time at={event.ts} />
     </span>
   </p>
 );

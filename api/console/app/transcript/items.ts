@@ -101,7 +101,7 @@ export function itemsOf(events: readonly ThreadEvent[]): Item[] {
     if (event.type === 'model_wait' && items.at(-1)?.event.type === 'model_wait') items.pop();
     const made = event.type === 'model_output' ? event.toolCalls : [];
     if (event.type === 'input') {
-      if (event.rewind) markReplaced(items, event.rewind.before);
+      if (event.rewind && !event.rewind.retries) markReplaced(items, event.rewind.before);
       inputs.set(event.submissionId, event);
       latestRun = event.runId;
     }
