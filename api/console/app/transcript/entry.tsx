@@ -199,7 +199,8 @@ function remarkOn(event: ThreadEvent): string {
 }
 
 export function Entry({ item: { event, calls, settles }, threadId }: { item: Item; threadId: string }) {
-  if (['opened', 'configured', 'tools_selected', 'suspended', 'perdure.withheld'].includes(event.type)) return null;
+  if (['opened', 'configured', 'tools_selected', 'suspended', 'perdure.withheld'].includes(event.type))
+    return null;
   if (event.type === 'input' && event.rewind?.repeats) return <Regenerate event={event} />;
   if (event.type === 'input') return <Input event={event} threadId={threadId} />;
   if (event.type === 'model_output') return <Reply event={event} calls={calls} threadId={threadId} />;
