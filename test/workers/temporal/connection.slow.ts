@@ -49,7 +49,7 @@ test('a Run and its child work in a namespace behind mutual TLS and an API key, 
   expect(await cluster.check({ threadId: tag })).toMatchObject({ histories: 1 });
 
   // A managed Temporal routes by this header.
-  const routed = gateway.calls.filter(({ method }) => /^(Start|Signal|Poll)/.test(method));
+  const routed = gateway.calls.filter(({ method }) => method !== 'GetSystemInfo');
   expect(routed.map(({ method }) => method)).toContain('StartWorkflowExecution');
   expect(routed.filter((call) => call.namespace !== namespace)).toEqual([]);
   expect(cluster.logs()).not.toContain(gateway.env.TEMPORAL_API_KEY);

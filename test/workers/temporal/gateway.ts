@@ -23,7 +23,7 @@ function makeCertificates(cwd) {
 
 /**
  * Stands on loopback before a Temporal server, as a managed one's front does: it wants a client certificate and
- * an API key, and lets nobody register search attributes.
+ * an API key, wants each call but the first to name its namespace in a header, and lets nobody register search attributes.
  */
 export async function startGateway(upstreamAddress) {
   const folder = mkdtempSync(join(tmpdir(), 'perdure-gateway-'));
@@ -52,7 +52,11 @@ export async function startGateway(upstreamAddress) {
       );
     if (headers.authorization !== `Bearer ${API_KEY}`) return refuse(UNAUTHENTICATED);
     if (headers[':path'].includes('OperatorService')) return refuse(PERMISSION_DENIED);
-    calls.push({ method: headers[':path'].split('/').at(-1), namespace: headers['temporal-namespace'] });
+    const call = { method: headers[':path'].split('/').at(-1), namespace: headers['temporal-namespace'] };
+    calls.push(call);
+    // Temporal Cloud's rule, from pull request 1712 of temporalio/sdk-typescript.
+    const needsNamespace = call.method !== 'GetSystemInfo';
+    if (needsNamespace !== (call.namespace !== undefined)) return refuse(PERMISSION_DENIED);
 
     const forwarded = upstream.request({ ...headers, ':scheme': 'http' });
     let trailers = {};
