@@ -8,7 +8,7 @@ import { pathToFileURL } from 'node:url';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { Client, Connection } from '@temporalio/client';
 import { startDevServer } from '../../workers/dev-server/dev-server.js';
-import { choosePort } from '../../workers/dev-server/ports.js';
+import { choosePort, freePort } from '../../workers/dev-server/ports.js';
 import { mirrored, spawnProgram } from '../support/cli.js';
 
 let dataDir;
@@ -73,6 +73,15 @@ test('a usual port that is taken gives way; one that was asked for is refused by
   const port = await takenPort();
   expect(await choosePort({ usual: port, use: 'Temporal' })).not.toBe(port);
   await expect(start({ port })).rejects.toThrow(`Port ${port}, for Temporal, is already in use.`);
+});
+
+test('of two servers that start at once on one port, only the one that holds it says that it is up', async () => {
+  const port = await freePort();
+  const starting = ['a', 'b'].map((name) => start({ dataDir: join(dataDir, name), port, ui: false }));
+  const results = await Promise.allSettled(starting);
+  expect(results.filter(({ status }) => status === 'rejected')).toMatchObject([
+    { reason: { message: `Port ${port}, for Temporal, is already in use.` } },
+  ]);
 });
 
 test("a server that cannot start gives Temporal's reason, and leaves the directory free", async () => {

@@ -1,16 +1,15 @@
-import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
 import { PerdureError } from '../../shared/errors.js';
-import { lockDataDir } from './data-dir-lock.js';
+import { claimDataDir, readNotice } from './data-dir-lock.js';
 import { choosePort } from './ports.js';
 import { LOOPBACK, SERVER_SETTINGS } from './settings.js';
 import { findTemporalCli } from './temporal-cli.js';
 import { spawnTethered } from './tethered-process.js';
 
 const START_TIMEOUT_MS = 60_000;
-const NOTICE = 'temporal.json';
+const PORT_TAKEN = /address already in use|only one usage of each socket address/i;
 
 export const devServerDatabase = (dataDir: string): string => join(dataDir, 'temporal.db');
 
@@ -60,9 +59,11 @@ async function isServing(address: string, namespace: string): Promise<boolean> {
   }
 }
 
-async function launch(options: DevServerOptions): Promise<DevServer> {
-  const { dataDir, ui = true, namespace = 'default', onProgress } = options;
-  const cli = await findTemporalCli({ onProgress });
+/** Another program took a port after it was seen to be free. */
+class PortLost extends PerdureError {}
+
+async function launchOnce(cli: string, options: DevServerOptions): Promise<DevServer> {
+  const { dataDir, ui = true, namespace = 'default' } = options;
   const port = await choosePort({ asked: options.port, usual: 7233, use: 'Temporal' });
   const uiPort = ui && (await choosePort({ asked: options.uiPort, usual: 8233, use: "Temporal's Web UI" }));
   const address = `${LOOPBACK}:${port}`;
@@ -82,16 +83,26 @@ async function launch(options: DevServerOptions): Promise<DevServer> {
   const exited = server.exited.then((output) => output.trim().split('\n').at(-1) || 'it gave no reason');
 
   const deadline = Date.now() + START_TIMEOUT_MS;
-  while (!(await isServing(address, namespace))) {
+  // The CLI prints its address once it holds the port. Until then, what answers there may be another server.
+  while (!server.printed().includes(`:${port}`) || !(await isServing(address, namespace))) {
     const late = Date.now() > deadline ? `no answer in ${START_TIMEOUT_MS / 1000} s` : undefined;
     const failure = await Promise.race([exited, sleep(25, late)]);
     if (failure === undefined) continue;
     await server.kill();
-    throw new PerdureError('unavailable', `Temporal's dev server did not start: ${failure}`);
+    const Failure = PORT_TAKEN.test(await server.exited) ? PortLost : PerdureError;
+    throw new Failure('unavailable', `Temporal's dev server did not start: ${failure}`);
   }
   // Every commit is synced, so stopping and crashing are one path, and neither waits for long polls.
   const stop = () => server.kill();
   return { address, uiUrl: uiPort ? `http://${LOOPBACK}:${uiPort}` : undefined, exited, stop };
+}
+
+async function launch(options: DevServerOptions): Promise<DevServer> {
+  const cli = await findTemporalCli(options);
+  return launchOnce(cli, options).catch((error: unknown) => {
+    if (!(error instanceof PortLost)) throw error;
+    return launchOnce(cli, { ...options, port: options.port ?? 0, uiPort: options.uiPort ?? 0 });
+  });
 }
 
 /**
@@ -99,32 +110,21 @@ async function launch(options: DevServerOptions): Promise<DevServer> {
  * Refuses with `conflict` a data directory that another server is using.
  */
 export async function startDevServer(options: DevServerOptions): Promise<DevServer> {
-  await mkdir(options.dataDir, { recursive: true, mode: 0o700 });
-  const unlock = lockDataDir(options.dataDir);
-  if (!unlock) {
-    const advice = 'Stop it, or choose another with --data-dir.';
-    throw new PerdureError('conflict', `Another dev server is using ${options.dataDir}. ${advice}`);
-  }
+  const claim = await claimDataDir<DevServerNotice>(options.dataDir, 'temporal');
   try {
-    const notice = join(options.dataDir, NOTICE);
-    await rm(notice, { force: true });
     const server = await launch(options);
-    const { temporary = false } = options;
-    await writeFile(`${notice}.draft`, JSON.stringify({ address: server.address, temporary }));
-    await rename(`${notice}.draft`, notice);
-    return { ...server, exited: server.exited.finally(unlock), stop: () => server.stop().finally(unlock) };
+    await claim.post({ address: server.address, temporary: options.temporary ?? false });
+    return {
+      ...server,
+      exited: server.exited.finally(claim.release),
+      stop: () => server.stop().finally(claim.release),
+    };
   } catch (error) {
-    unlock();
+    claim.release();
     throw error;
   }
 }
 
 /** The server that is up on a data directory, if any. */
-export async function runningDevServer(dataDir: string): Promise<DevServerNotice | undefined> {
-  const notice = await readFile(join(dataDir, NOTICE), 'utf8').catch(() => undefined);
-  if (notice === undefined) return undefined;
-  // The notice file stays after a crash, so only the lock shows whether the server is up.
-  const unlock = lockDataDir(dataDir);
-  unlock?.();
-  return unlock ? undefined : (JSON.parse(notice) as DevServerNotice);
-}
+export const runningDevServer = (dataDir: string): Promise<DevServerNotice | undefined> =>
+  readNotice<DevServerNotice>(dataDir, 'temporal');

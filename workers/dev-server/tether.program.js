@@ -4,7 +4,7 @@
 import { spawn } from 'node:child_process';
 
 const [command = '', ...args] = process.argv.slice(2);
-const child = spawn(command, args, { stdio: ['ignore', 'ignore', 'inherit'] });
+const child = spawn(command, args, { stdio: ['ignore', 'inherit', 'inherit'] });
 const kill = () => child.kill('SIGKILL');
 child.on('error', (error) => console.error(error.message)).on('close', () => process.exit());
 process.stdin.on('close', kill).resume();

@@ -8,6 +8,8 @@ const KEPT_OUTPUT = 8192;
 export interface TetheredProcess {
   /** Resolves with the end of its standard error, once it is gone. */
   exited: Promise<string>;
+  /** The end of its standard output so far. */
+  printed(): string;
   kill(): Promise<void>;
 }
 
@@ -17,16 +19,21 @@ export function spawnTethered(command: string, args: string[]): TetheredProcess 
   const tether = spawn(process.execPath, [TETHER, command, ...args], {
     detached: true,
     windowsHide: true,
-    stdio: ['pipe', 'ignore', 'pipe'],
+    stdio: ['pipe', 'pipe', 'pipe'],
     env: { ...process.env, NODE_OPTIONS: '' },
   });
   let output = '';
   tether.stderr.setEncoding('utf8').on('data', (text: string) => {
     output = (output + text).slice(-KEPT_OUTPUT);
   });
+  let printed = '';
+  tether.stdout.setEncoding('utf8').on('data', (text: string) => {
+    printed = (printed + text).slice(-KEPT_OUTPUT);
+  });
   const exited = once(tether, 'close').then(() => output);
   return {
     exited,
+    printed: () => printed,
     async kill() {
       tether.stdin.destroy();
       await exited;
