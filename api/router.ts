@@ -4,6 +4,7 @@ import { Router, type RequestHandler } from 'express';
 import { PerdureError } from '../shared/errors.js';
 import { clip } from '../shared/text.js';
 import type { Backend } from '../store/backend.js';
+import { databaseCheck } from '../store/readiness.js';
 import { serveConsole } from './console/serve-console.js';
 import { problems } from './http/problems.js';
 import { routeServer } from './route-server.js';
@@ -22,20 +23,16 @@ export const notFound: RequestHandler = ({ method, originalUrl }) => {
 };
 
 /** Serves `/healthz` and `/readyz`. Temporal is not asked: work is accepted while it is down. */
-const serveHealth = ({ store }: Backend, stopping: AbortSignal): Router =>
-  Router()
+function serveHealth({ store }: Backend, stopping: AbortSignal): Router {
+  const checkDatabase = databaseCheck(store);
+  return Router()
     .get('/healthz', (_request, response) => void response.json({ status: 'ok' }))
     .get('/readyz', async (_request, response) => {
       if (stopping.aborted) throw new PerdureError('unavailable', 'The API is stopping');
-      await store.db
-        .selectFrom('perdureMeta')
-        .select('name')
-        .execute()
-        .catch((cause: unknown) => {
-          throw new PerdureError('unavailable', 'The database does not answer', { cause });
-        });
+      await checkDatabase();
       response.json({ status: 'ok' });
     });
+}
 
 /** Serves `/openapi.json` and `/docs`. They say nothing of the config, so they need no credentials. */
 function serveOpenApi(routes: Route[], webhooks: FeatureApi['webhooks']): Router {

@@ -12,6 +12,7 @@ import { retry } from './commands/retry.js';
 import { submissions } from './commands/submissions.js';
 import { usage } from './commands/usage.js';
 import { replayCommand } from './commands/replay.js';
+import { migrate } from './commands/migrate.js';
 import { requests } from './commands/requests.js';
 import { run } from './commands/run.js';
 import { verify } from './commands/verify.js';
@@ -23,7 +24,7 @@ const { version } = createRequire(import.meta.url)('perdure/package.json') as { 
 
 const GROUPS = {
   'Develop:': [init, dev, run, chat, wait, replayCommand],
-  'Deploy:': [api, worker],
+  'Deploy:': [migrate, api, worker],
   'Operate:': [
     submissions,
     retry,

@@ -6,6 +6,7 @@ import type { ThreadEvent } from '../shared/trace/events.js';
 import { failpoints, type CommitName, type Failpoint } from './commits.js';
 import { connect, describeDatabase, engineOf, type Engine } from './database/connect.js';
 import type { RuntimeKind } from './database/meta.js';
+import { isDiskFullError } from './database/outage.js';
 import { inSchema } from './database/schema.js';
 import type { PostgresSettings } from './database/settings.js';
 import type { Database, OutboxRow, SubmissionRow } from './database/tables.js';
@@ -22,6 +23,8 @@ export interface StoreOptions extends PostgresSettings {
   /** Stamped on the events that this process writes. */
   version?: string;
   runtime?: RuntimeKind;
+  /** With `false`, a database that is not up to date is refused. */
+  autoMigrate?: boolean;
 }
 
 /** Who asks for work. A Submission names its Thread. */
@@ -43,6 +46,10 @@ export class Store {
   /** Where the tables are, on PostgreSQL. */
   readonly schema: string | undefined;
   readonly lockSeed: string;
+  /** The schema's version before this process migrated it. */
+  readonly foundAtVersion: number;
+  /** When a write last failed for lack of disk space. */
+  foundFullAt = 0;
   readonly states = newStateCache();
   readonly watcher: ThreadWatcher;
   // `Feature` says when each kind of hook runs.
@@ -69,15 +76,17 @@ export class Store {
     this.id = migrated.id;
     this.schema = migrated.schema;
     this.lockSeed = migrated.lockSeed;
+    this.foundAtVersion = Number(migrated.version);
     this.watcher = new ThreadWatcher(db);
   }
 
-  static async open({ url, version, runtime = 'durable', schema, poolSize }: StoreOptions): Promise<Store> {
+  static async open(options: StoreOptions): Promise<Store> {
+    const { url, version, runtime = 'durable', schema, poolSize, autoMigrate } = options;
     const engine = engineOf(url);
     let db: Database | undefined;
     try {
       db = await connect(url, poolSize);
-      const migrated = await migrate(db, MIGRATIONS, { engine, runtime, schema });
+      const migrated = await migrate(db, MIGRATIONS, { engine, runtime, schema, autoMigrate });
       const connectAgain = async () => inSchema(await connect(url, 1), migrated.schema);
       return new Store(inSchema(db, migrated.schema), engine, migrated, version ?? null, connectAgain);
     } catch (cause) {
@@ -90,12 +99,16 @@ export class Store {
 
   async write<Result>(commit: CommitName, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
     const actions: (() => unknown)[] = [];
-    const result = await this.db.transaction().execute(async (db) => {
+    const committing = this.db.transaction().execute(async (db) => {
       const held = new Map<string, LockedThread>();
       const value = await work({ store: this, db, held, afterCommit: (action) => void actions.push(action) });
       for (const thread of held.values()) await thread.flush();
       failpoints.publish({ commit, phase: 'before' } satisfies Failpoint);
       return value;
+    });
+    const result = await committing.catch((error: unknown) => {
+      if (isDiskFullError(error)) this.foundFullAt = Date.now();
+      throw error;
     });
     failpoints.publish({ commit, phase: 'after' } satisfies Failpoint);
     await Promise.all(actions.map((action) => action()));

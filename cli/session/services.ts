@@ -1,6 +1,7 @@
 import type { ListenOptions, RunningApi } from '../../api/server.js';
 import { modelsFor, withModels } from '../../shared/config/registry.js';
 import { quoted } from '../../shared/text.js';
+import { databaseCheck } from '../../store/readiness.js';
 import type { Deployment } from '../../workers/temporal/deployment.js';
 import type { RunningWorker, WorkerOptions } from '../../workers/temporal/worker.js';
 import { isScripted } from '../../workers/testing/scripted-model.js';
@@ -27,6 +28,7 @@ export async function serveWorker(
   await (await import('./telemetry.js')).startTelemetry(session, deployment);
   const worker = await startWorker(deployment, { ...options, ownsProcess: true });
   session.defer(() => worker.stop());
+  session.readyChecks.push(() => worker.checkReady());
   return worker;
 }
 
@@ -39,5 +41,6 @@ export async function serveApi(
   await (await import('./telemetry.js')).startTelemetry(session, deployment);
   const api = await startApi(deployment, { port, host });
   session.defer(() => api.stop());
+  session.readyChecks.push(databaseCheck(deployment.store));
   return api;
 }

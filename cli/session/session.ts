@@ -14,6 +14,8 @@ export interface Session {
   config: Config;
   registry: Registry;
   logger: Logger;
+  /** One for each service that it has started. Each rejects while its service cannot work. */
+  readyChecks: (() => Promise<void>)[];
   /** Runs `stop` when the command ends. What started last stops first. */
   defer(stop: () => Promise<unknown>): void;
 }
@@ -28,7 +30,14 @@ export async function withSession(
   const stops: (() => Promise<unknown>)[] = [];
   const failures: unknown[] = [];
   const keep = (error: unknown) => failures.push(error);
-  await use({ options, config, registry, logger, defer: (stop) => stops.unshift(stop) }).catch(keep);
+  await use({
+    options,
+    config,
+    registry,
+    logger,
+    readyChecks: [],
+    defer: (stop) => stops.unshift(stop),
+  }).catch(keep);
   for (const stop of stops) await stop().catch(keep);
   if (failures.length > 0) throw failures[0];
 }

@@ -1,12 +1,8 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { z } from 'zod';
 import { optionalPeer } from '../../shared/optional-peer.js';
-import { metricsHandler } from '../../features/telemetry/metrics.js';
-import { checked } from '../../shared/schemas/checks.js';
-import { messageOf, PerdureError } from '../../shared/errors.js';
+import { messageOf } from '../../shared/errors.js';
 import type { Deployment } from '../../workers/temporal/deployment.js';
 import { variable } from '../../shared/environment.js';
+import { serveMetricsPort } from './metrics-port.js';
 import type { Session } from './session.js';
 
 async function exportTraces(session: Session, { env, logger }: Deployment): Promise<void> {
@@ -37,18 +33,6 @@ async function exportTraces(session: Session, { env, logger }: Deployment): Prom
   );
 }
 
-async function serveMetrics(session: Session, deployment: Deployment): Promise<void> {
-  const given = variable(deployment.env, 'PERDURE_METRICS_PORT');
-  if (given === undefined) return;
-  const port = checked('PERDURE_METRICS_PORT', z.coerce.number().int().min(1).max(65_535), given);
-  const host = variable(deployment.env, 'PERDURE_METRICS_HOST') ?? '127.0.0.1';
-  const server = createServer(metricsHandler(deployment)).listen(port, host);
-  await once(server, 'listening').catch((cause: unknown) => {
-    throw new PerdureError('unavailable', `PERDURE_METRICS_PORT: ${messageOf(cause)}`, { cause });
-  });
-  session.defer(async () => server.close().closeAllConnections());
-}
-
 const started = new WeakSet<Session>();
 
 /** Starts what the environment asks for, once. Call it before a service, so that it outlasts the drain. */
@@ -56,5 +40,5 @@ export async function startTelemetry(session: Session, deployment: Deployment): 
   if (started.has(session)) return;
   started.add(session);
   await exportTraces(session, deployment);
-  await serveMetrics(session, deployment);
+  await serveMetricsPort(session, deployment);
 }

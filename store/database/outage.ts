@@ -17,3 +17,12 @@ export function isOutage(error: unknown): boolean {
   if (error instanceof NoConnection || code === 'unavailable') return true;
   return SQLITE_OUTAGE.test(code) || SYSTEM_OUTAGE.test(code) || LOST_CONNECTION.test(message);
 }
+
+export function isDiskFullError(error: unknown): boolean {
+  const { code } = Object(error) as { code?: string };
+  return code === 'SQLITE_FULL' || code === '53100';
+}
+
+/** PostgreSQL's `insufficient_privilege`. */
+export const isDenied = (error: unknown): boolean =>
+  error instanceof pg.DatabaseError && error.code === '42501';

@@ -3,6 +3,7 @@ import pg from 'pg';
 import { PerdureError } from '../../shared/errors.js';
 import { quoted } from '../../shared/text.js';
 import type { Engine } from './connect.js';
+import { isDenied } from './outage.js';
 import type { Database } from './tables.js';
 
 const DEFAULT_SCHEMA = 'perdure';
@@ -75,22 +76,20 @@ async function createSchema(db: Database, schema: string): Promise<void> {
   if (existing.rows.length === 0) await sql`create schema ${identifier(schema)}`.execute(db);
 }
 
-/** Chooses the PostgreSQL schema, creates it if need be, and makes it the search path until the transaction ends. */
-export async function enterSchema(db: Database, asked: string | undefined): Promise<string> {
-  const schema = asked ?? (await findSchema(db));
+/** Makes a PostgreSQL schema the search path until the transaction ends, and creates it if need be. */
+export async function enterSchema(db: Database, schema: string): Promise<void> {
   try {
     await createSchema(db, schema);
     await sql`set local search_path = ${identifier(schema)}, pg_temp`.execute(db);
   } catch (cause) {
-    if (!(cause instanceof pg.DatabaseError) || cause.code !== '42501') throw cause;
+    if (!isDenied(cause)) throw cause;
     throw new PerdureError(
       'invalid_config',
-      `This role may not create the schema "${schema}". Have the database's owner run: ` +
-        `create schema ${pg.escapeIdentifier(schema)} authorization <role>. Or set PERDURE_DATABASE_SCHEMA`,
+      `This role may not create the schema "${schema}". Run \`perdure migrate\` as a role that may, or have the ` +
+        `database's owner run: create schema ${pg.escapeIdentifier(schema)} authorization <role>. Or set PERDURE_DATABASE_SCHEMA`,
       { cause },
     );
   }
-  return schema;
 }
 
 /** Serializes changes to a PostgreSQL database's catalog, among the processes of all Perdure's schemas in it. */

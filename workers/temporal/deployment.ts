@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import type { DataConverter, PayloadCodec } from '@temporalio/common';
 import { type Config, resolveConfig } from '../../features/config.js';
@@ -8,7 +7,7 @@ import { variable, type Environment } from '../../shared/environment.js';
 import { SILENT, type Logger } from '../../shared/logger.js';
 import { callsEnded } from '../../activities/temporal-deadline.js';
 import type { Backend } from '../../store/backend.js';
-import { postgresSettings } from '../../store/database/settings.js';
+import { databaseSettings, type DatabaseOptions } from '../../store/database/settings.js';
 import { Courier } from '../courier.js';
 import { Store } from '../../store/store.js';
 import { featureUpkeep, openFeatures } from '../assemble.js';
@@ -16,13 +15,7 @@ import { repeat } from '../repeat.js';
 import { temporalHandlers } from './dispatch.js';
 import { temporalSettings, type TemporalSettings } from './settings.js';
 
-export interface DeploymentOptions {
-  /** Default: `PERDURE_DATABASE_URL`, else a SQLite file in `dataDir`. */
-  databaseUrl?: string;
-  /** On PostgreSQL, the schema of Perdure's tables. Default: `PERDURE_DATABASE_SCHEMA`, else `perdure`. */
-  databaseSchema?: string;
-  /** Default `.perdure`. */
-  dataDir?: string;
+export interface DeploymentOptions extends DatabaseOptions {
   /** Overrides Temporal's environment variables. With an `address`, `temporal.toml` is not read. */
   temporal?: Partial<TemporalSettings>;
   /** Default: none. Any pino logger fits. */
@@ -51,19 +44,13 @@ function workerTimeoutIn(env: Environment): number | undefined {
 
 /** Checks the config and opens the database. Temporal is not needed yet: what is meant for it waits in the outbox. */
 export async function openDeployment(config: Config, options: DeploymentOptions = {}): Promise<Deployment> {
-  const { env = process.env, dataDir = '.perdure', logger = SILENT } = options;
+  const { env = process.env, logger = SILENT } = options;
   const registry = resolveConfig(config);
   registry.temporal.workerTimeout ??= workerTimeoutIn(env);
   const settings = temporalSettings(env, options.temporal);
   const { namespace, ...connectionOptions } = settings;
   const connection = Connection.lazy(connectionOptions);
-  const url =
-    options.databaseUrl ?? variable(env, 'PERDURE_DATABASE_URL') ?? `file:${join(dataDir, 'perdure.db')}`;
-  const store = await Store.open({
-    url,
-    version: registry.version,
-    ...postgresSettings(env, options.databaseSchema),
-  });
+  const store = await Store.open({ ...databaseSettings(env, options), version: registry.version });
 
   const dataConverter = { payloadCodecs: registry.temporal.payloadCodecs as PayloadCodec[] };
   const client = new Client({ connection, namespace, dataConverter });

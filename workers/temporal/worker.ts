@@ -1,12 +1,12 @@
 import { Client } from '@temporalio/client';
-import { DefaultLogger, NativeConnection, Runtime as TemporalRuntime, Worker } from '@temporalio/worker';
+import { Worker } from '@temporalio/worker';
 import { modelFromEnvironment } from '../../activities/models/environment-model.js';
 import { runActivities } from '../../activities/runs/run-activities.js';
 import type { Runtime } from '../../activities/runtime.js';
 import { withModels, type Registry } from '../../shared/config/registry.js';
 import { messageOf, PerdureError } from '../../shared/errors.js';
-import type { Logger } from '../../shared/logger.js';
-import { preview } from '../../shared/text.js';
+import { CHECK_TIMEOUT_MS, sharedCheck } from '../../shared/shared-check.js';
+import { databaseCheck } from '../../store/readiness.js';
 import type { Deployment } from './deployment.js';
 import { featureActivities, featureChores, stopFeatures, RUN_HOOKS } from '../assemble.js';
 import { guardFromStrayErrors } from '../load/stray-errors.js';
@@ -15,6 +15,7 @@ import { WorkerLoad } from '../load/worker-load.js';
 import { repeat } from '../repeat.js';
 import { workflowBundle } from '../workflow-bundle.js';
 import { activityRunner } from './activity-runner.js';
+import { cannotReach, connectAsWorker } from './connect.js';
 import { joinWorkers } from './copies.js';
 import { Heartbeats, QUICK_HEARTBEAT_MS } from './leases/heartbeats.js';
 import { sweepAtStart, sweepLostWorkers } from './leases/lost-workers.js';
@@ -39,6 +40,8 @@ export interface RunningWorker {
   registry: Registry;
   /** Resolves once the worker has drained, and rejects if it cannot go on. */
   stopped: Promise<void>;
+  /** For a readiness probe. Rejects, with the reason, unless it is taking work and both Temporal and the database answer. */
+  checkReady(): Promise<void>;
   /** Takes no new work and lets handlers with effects finish, so a deploy makes no Unknown Outcome. */
   stop(): Promise<void>;
 }
@@ -47,47 +50,6 @@ export interface RunningWorker {
 const DRAIN_GRACE_MS = 5000;
 /** How long a started handler that ignores its time-out can hold up a drain. */
 const STRAGGLER_GRACE_MS = 20_000;
-
-/** The SDK would otherwise log every retry as a warning, and take over the process's signals. */
-function installTemporalRuntime(logger: Logger): void {
-  const forward = new DefaultLogger('ERROR', ({ message, meta }) =>
-    logger.error({ error: meta?.error as unknown }, `Temporal: ${message}`),
-  );
-  try {
-    TemporalRuntime.install({
-      logger: forward,
-      shutdownSignals: [],
-      telemetryOptions: { logging: { filter: { core: 'ERROR' }, forward: {} } },
-    });
-  } catch {
-    // One is installed already, by an earlier worker or by the host application.
-  }
-}
-
-async function connect({ temporal, logger }: Deployment): Promise<NativeConnection> {
-  const { address, namespace, tls, apiKey, metadata, client } = temporal;
-  let connection: NativeConnection | undefined;
-  try {
-    connection = await NativeConnection.connect({
-      address,
-      tls,
-      apiKey,
-      metadata: { ...metadata, 'temporal-namespace': namespace },
-      // Payloads are a few hundred bytes, so compressing them costs more than it saves.
-      grpcCompression: { codec: 'none' },
-    });
-    await connection.workflowService.describeNamespace({ namespace });
-    await registerSearchAttributes(client, logger);
-    return connection;
-  } catch (cause) {
-    await connection?.close();
-    const why =
-      /refused|dns error|certificate|Namespace .* not found/i.exec(messageOf(cause))?.[0] ??
-      preview(messageOf(cause), 200);
-    const message = `Cannot reach Temporal at ${address} (${why}). Check TEMPORAL_ADDRESS or temporal.toml and its credentials, or use \`perdure dev\``;
-    throw new PerdureError('unavailable', message, { cause });
-  }
-}
 
 export async function startWorker(
   deployment: Deployment,
@@ -108,12 +70,14 @@ export async function startWorker(
     leavesToOthers: async (agentId) => options.temporary === true || hasWorkerFor(store, agentId),
     hasWorkerFor: (agentId) => hasWorkerFor(store, agentId),
   };
-  installTemporalRuntime(logger);
-  const connection = await connect(deployment);
+  const connection = await connectAsWorker(temporal, logger);
   async function giveUp(error: unknown): Promise<never> {
     await connection.close();
     throw error;
   }
+  await registerSearchAttributes(temporal.client, logger).catch((cause: unknown) =>
+    giveUp(cannotReach(temporal.address, cause)),
+  );
   const { identity, stay } = await joinWorkers(deployment).catch(giveUp);
   const heartbeats = new Heartbeats(store, temporal.client, (): boolean => lease.wasAway());
   const inScope = activityRunner(logger, heartbeats);
@@ -192,5 +156,16 @@ export async function startWorker(
     }
     return stopped;
   }
-  return { registry, stopped, stop };
+  const checkDatabase = databaseCheck(store);
+  // On the connection that polls, which may be down while the deployment's own is up.
+  const checkTemporal = sharedCheck('Temporal does not answer', () =>
+    connection.withDeadline(Date.now() + CHECK_TIMEOUT_MS, () =>
+      connection.workflowService.describeNamespace({ namespace: temporal.namespace }),
+    ),
+  );
+  async function checkReady(): Promise<void> {
+    if (worker.getState() !== 'RUNNING') throw new PerdureError('unavailable', 'The worker is stopping');
+    await Promise.all([checkDatabase(), checkTemporal()]);
+  }
+  return { registry, stopped, checkReady, stop };
 }
