@@ -2,10 +2,11 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import express from 'express';
-import { messageOf, PerdureError } from '../shared/errors.js';
+import { PerdureError } from '../shared/errors.js';
 import type { Backend } from '../store/backend.js';
 import { isLoopback } from './http/local-only.js';
 import { problems } from './http/problems.js';
+import { cannotListen, urlOf } from './listening.js';
 import { buildRouter, notFound } from './router.js';
 import type { FeatureApi } from './http/route.js';
 
@@ -40,14 +41,10 @@ export async function serveApi(
   // Longer than clients and load balancers keep an idle connection, or they would reuse one as it closes.
   const server = createServer({ keepAliveTimeout: 75_000 }, app).listen(port, host);
   await once(server, 'listening').catch((cause: unknown) => {
-    const taken = (cause as { code?: string }).code === 'EADDRINUSE';
-    const why = taken
-      ? `Port ${port} is already in use. Choose another with --port`
-      : `Cannot listen on ${host}:${port}: ${messageOf(cause)}`;
-    throw new PerdureError('unavailable', why, { cause });
+    throw cannotListen(host, port, cause);
   });
   return {
-    url: `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    url: urlOf(host, (server.address() as AddressInfo).port),
     async stop() {
       stopping.abort();
       const closeIdle = setInterval(() => server.closeIdleConnections(), 20);

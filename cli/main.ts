@@ -3,7 +3,7 @@ import { CommanderError } from 'commander';
 import { messageOf, PerdureError } from '../shared/errors.js';
 import { loadEnvFile } from './env-file.js';
 import { EXIT, exitCodeOf } from './terminal/exit-codes.js';
-import { oneLine, print, say } from './terminal/output.js';
+import { exitOnceWritten, ignoreClosedOutput, oneLine, print, say } from './terminal/output.js';
 import { program } from './program.js';
 
 function reportError(error: unknown): number {
@@ -25,8 +25,7 @@ function reportError(error: unknown): number {
   return error instanceof PerdureError ? exitCodeOf(error) : EXIT.failed;
 }
 
-// A reader that leaves early, such as `head`, must not crash a worker in the middle of a tool.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+ignoreClosedOutput();
 
 try {
   loadEnvFile();
@@ -37,5 +36,4 @@ try {
 } catch (error) {
   process.exitCode = reportError(error);
 }
-// A config may hold a pool or a timer open, so the process is ended, once its output is written.
-process.stderr.write('', () => process.stdout.write('', () => process.exit()));
+exitOnceWritten();

@@ -11,6 +11,7 @@ import { respond } from '../../store/access/request-access.js';
 import { abort } from '../../store/settlement/settle.js';
 import { submit } from '../../store/submissions/admit.js';
 import { selectThread } from '../../store/log/thread-log.js';
+import { untilDevIsCurrent } from '../dev/dev-notice.js';
 import { exitCodeOf } from '../terminal/exit-codes.js';
 import { follow, report, saySources } from '../terminal/follow.js';
 import {
@@ -101,6 +102,7 @@ async function converse(
     const line = await terminal.ask('> ');
     if (line === undefined) break;
     try {
+      await untilDevIsCurrent(options.dataDir, signal);
       const input = valueFor(findAgent(registry, agent).inputSchema, line, 'The input');
       const files = await nameFiles(unsent, (file) => uploadContent(store, caller, file));
       const body = { agent, input, model: options.model, files };

@@ -1,7 +1,9 @@
+import { realpathSync } from 'node:fs';
 import { PerdureError } from '../../shared/errors.js';
 import type { RunRef } from '../../shared/runs/protocol.js';
 import { getSubmission } from '../../store/submissions/ledger.js';
 import type { Deployment } from '../../workers/temporal/deployment.js';
+import { untilDevIsCurrent } from '../dev/dev-notice.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { follow, report } from '../terminal/follow.js';
 import type { StoreOptions, WaitOptions } from '../terminal/options.js';
@@ -9,6 +11,7 @@ import { say } from '../terminal/output.js';
 import { ReplyPrinter } from '../terminal/reply-printer.js';
 import { checkModels, serveWorker } from './services.js';
 import { deployToWork, openLedger } from './deploy.js';
+import { requireConfig } from './load-config.js';
 import type { Session } from './session.js';
 import { stopSignal } from '../terminal/stop-signal.js';
 import { findOrStartTemporal, findTemporal, whenCrashed } from './temporal.js';
@@ -19,9 +22,21 @@ interface SeeThroughOptions extends StoreOptions, WaitOptions {
   agentIds?: string[];
 }
 
+/** `dev`'s worker would run its own config's code in place of the one asked for. */
+function requireSameConfig(devConfig: string, options: StoreOptions): void {
+  const own = requireConfig(options.config);
+  if (realpathSync(own) === realpathSync(devConfig)) return;
+  throw new PerdureError(
+    'conflict',
+    `\`perdure dev\` runs ${devConfig} on ${options.dataDir}, not ${own}. Name that config, or another --data-dir`,
+  );
+}
+
 /** Starts Temporal and a worker, unless they are running. Each of `failures` rejects if that part dies. */
 export async function provide(session: Session, options: SeeThroughOptions, signal: AbortSignal) {
+  const devConfig = await untilDevIsCurrent(options.dataDir, signal);
   const besideDev = (await findTemporal(options))?.source === 'dev';
+  if (besideDev && devConfig && options.worker) requireSameConfig(devConfig, options);
   if (besideDev || !options.worker) return { deployment: await openLedger(session), failures: [] };
 
   const announcement = await checkModels(session, options.agentIds);

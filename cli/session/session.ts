@@ -8,16 +8,28 @@ import type { ProjectOptions } from '../terminal/options.js';
 // Temporal's SDK, the model SDK and Express are imported where they are first needed, in this
 // folder, so that `--help` and a refused command answer at once.
 
+export interface Cleanups {
+  /** Runs `stop` when the command ends. What started last stops first. */
+  defer: (stop: () => Promise<unknown>) => void;
+}
+
 /** What one command has loaded and started. */
-export interface Session {
+export interface Session extends Cleanups {
   options: ProjectOptions;
   config: Config;
   registry: Registry;
   logger: Logger;
   /** One for each service that it has started. Each rejects while its service cannot work. */
   readyChecks: (() => Promise<void>)[];
-  /** Runs `stop` when the command ends. What started last stops first. */
-  defer(stop: () => Promise<unknown>): void;
+}
+
+export async function withCleanups(use: (cleanups: Cleanups) => Promise<void>): Promise<void> {
+  const stops: (() => Promise<unknown>)[] = [];
+  const failures: unknown[] = [];
+  const keep = (error: unknown) => failures.push(error);
+  await use({ defer: (stop) => stops.unshift(stop) }).catch(keep);
+  for (const stop of stops) await stop().catch(keep);
+  if (failures.length > 0) throw failures[0];
 }
 
 export async function withSession(
@@ -27,17 +39,5 @@ export async function withSession(
   const config = await loadConfig(options.config);
   const registry = resolveConfig(config);
   const logger = await createLogger(options.logsFor ?? 'person');
-  const stops: (() => Promise<unknown>)[] = [];
-  const failures: unknown[] = [];
-  const keep = (error: unknown) => failures.push(error);
-  await use({
-    options,
-    config,
-    registry,
-    logger,
-    readyChecks: [],
-    defer: (stop) => stops.unshift(stop),
-  }).catch(keep);
-  for (const stop of stops) await stop().catch(keep);
-  if (failures.length > 0) throw failures[0];
+  await withCleanups(({ defer }) => use({ options, config, registry, logger, readyChecks: [], defer }));
 }

@@ -34,3 +34,13 @@ export function inColumns(lines: string[][]): string {
   const padded = lines.map((cells) => cells.map((cell, index) => cell.padEnd(widths[index]!)).join('  '));
   return padded.map((line) => line.trimEnd()).join('\n');
 }
+
+/** A reader that leaves early, such as `head`, must not crash a worker in the middle of a tool. */
+export function ignoreClosedOutput(): void {
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+}
+
+/** A config may hold a pool or a timer open, so the process is ended, once its output is written. */
+export function exitOnceWritten(): void {
+  process.stderr.write('', () => process.stdout.write('', () => process.exit()));
+}

@@ -1,0 +1,80 @@
+// A config's files are found by reading it, not by running it: that also works after a syntax error, and finds what a
+// tool imports only when it is called. A false find, as in a comment, costs at most a needless reload.
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { Jiti } from 'jiti';
+import { jitiFor } from '../session/load-config.js';
+
+/** By path, a text that changes whenever the file does. */
+export type Stamps = Record<string, string>;
+
+/** Where to look. Paths are absolute. */
+export interface Watched {
+  config: string;
+  /** Files and folders that no import leads to. */
+  others: string[];
+}
+
+const CODE = /\.[cm]?[jt]sx?$/;
+const IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?['"`]([^'"`\n]+)['"`]/g;
+/** Such as the instructions in `readFileSync('prompt.md')`, or the code in `new URL('./job.ts', import.meta.url)`. */
+const NAMED_FILE = /['"`]([^'"`\n]+\.md|\.\.?\/[^'"`\n]+\.[cm]?[jt]s)['"`]/g;
+const NOT_THE_PROJECTS = /^(node:|perdure(\/|$))/;
+const INSTALLED = /[\\/]node_modules[\\/]/;
+
+/** A file may be gone or half replaced at any moment, and a text that only looks like a path may be no valid one. */
+function orNothing<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+const statOf = (path: string) => orNothing(() => statSync(path, { throwIfNoEntry: false }));
+
+function stampOf(path: string): string {
+  const stats = statOf(path);
+  return stats ? `${stats.mtimeMs} ${stats.size} ${stats.ino}` : 'missing';
+}
+
+function filesUsedBy(file: string, jiti: Jiti, projectFolder: string): string[] {
+  const text = orNothing(() => readFileSync(file, 'utf8')) ?? '';
+  const matches = (pattern: RegExp) => [...text.matchAll(pattern)].map(([, found = '']) => found);
+  const imported = matches(IMPORT)
+    .filter((specifier) => !NOT_THE_PROJECTS.test(specifier))
+    .flatMap((specifier) => orNothing(() => fileURLToPath(jiti.esmResolve(specifier, file))) ?? []);
+  const named = matches(NAMED_FILE)
+    .flatMap((name) => [resolve(dirname(file), name), resolve(projectFolder, name)])
+    .filter((path) => statOf(path)?.isFile());
+  return [...imported, ...named].filter((path) => !INSTALLED.test(path));
+}
+
+/** A path and, if it is a folder, all that is in it. */
+function treeOf(path: string): string[] {
+  const names = orNothing(() => readdirSync(path)) ?? [];
+  const kept = names.filter((name) => !name.startsWith('.') && name !== 'node_modules');
+  return [path, ...kept.flatMap((name) => treeOf(join(path, name)))];
+}
+
+/** Stamps the config, all of the project's files that it leads to, and the others. */
+export function scanSources({ config, others }: Watched): Stamps {
+  const stamps: Stamps = {};
+  const jiti = jitiFor(config);
+  const files = new Set([config]);
+  // A Set's loop also visits what is added on the way.
+  for (const file of files) {
+    stamps[file] = stampOf(file);
+    if (CODE.test(file)) for (const used of filesUsedBy(file, jiti, dirname(config))) files.add(used);
+  }
+  for (const path of others.flatMap(treeOf)) stamps[path] ??= stampOf(path);
+  return stamps;
+}
+
+export const changedFile = (stamps: Stamps): string | undefined =>
+  Object.keys(stamps).find((path) => stampOf(path) !== stamps[path]);
+
+/** A file that was not there for an earlier scan, such as the target of an import that failed. */
+export const addedFile = (watched: Watched, stamps: Stamps): string | undefined =>
+  Object.keys(scanSources(watched)).find((path) => !(path in stamps));
