@@ -5,6 +5,7 @@ import { approve, deny, resolve, respond } from './commands/answer.js';
 import { api } from './commands/api.js';
 import { chat } from './commands/chat.js';
 import { dev } from './commands/dev.js';
+import { doctor } from './commands/doctor.js';
 import { erase } from './commands/erase.js';
 import { exportCommand } from './commands/export.js';
 import { init } from './commands/init.js';
@@ -23,7 +24,7 @@ import { prompt } from './commands/prompt.js';
 const { version } = createRequire(import.meta.url)('perdure/package.json') as { version: string };
 
 const GROUPS = {
-  'Develop:': [init, dev, run, chat, wait, replayCommand],
+  'Develop:': [init, dev, run, chat, wait, replayCommand, doctor],
   'Deploy:': [migrate, api, worker],
   'Operate:': [
     submissions,

@@ -1,5 +1,5 @@
-/** What `perdure init` writes. */
-export const STARTER_CONFIG = `import { defineAgent, defineConfig, defineTool, modelFromEnvironment } from 'perdure';
+/** What `perdure init` writes. `more` is the text of further options. */
+export const starterConfig = (more?: string): string => `import { defineAgent, defineConfig, defineTool, modelFromEnvironment } from 'perdure';
 import { scriptedModel } from 'perdure/testing';
 import { z } from 'zod';
 
@@ -26,5 +26,8 @@ const standIn = scriptedModel(({ input, results: [counted] }) =>
     : { toolCalls: [{ name: 'count_words', input: { text: input } }] },
 );
 
-export default defineConfig({ model: modelFromEnvironment() ?? standIn, agents: [assistant] });
+export default defineConfig({
+  model: modelFromEnvironment() ?? standIn,
+  agents: [assistant],${more ? `\n  ${more}` : ''}
+});
 `;
