@@ -51,7 +51,8 @@ async function develop(cleanups: Cleanups, options: Options, first: Launch['firs
     if (metrics) await forwardPort(cleanups, metrics, async () => (await reloader.ports()).metrics);
     const { temporalPort: port, uiPort, ui } = options;
     const temporal =
-      (await temporalFromEnvironment()) ?? (await startTemporal({ ...cleanups, options }, { port, uiPort, ui }));
+      (await temporalFromEnvironment()) ??
+      (await startTemporal({ ...cleanups, options }, { port, uiPort, ui }));
     whenCrashed(temporal).catch((error: unknown) => crash.abort(error));
     const { source, settings, server } = temporal;
     return { source, settings, uiUrl: server?.uiUrl, url: urlOf(options.host, apiPort) };
@@ -70,7 +71,7 @@ export const dev = addOptions(new Command('dev'), listenOptions, projectOptions)
   .summary('start Temporal, a worker and the API')
   .description(
     'Start a worker, the API and, unless TEMPORAL_ADDRESS or temporal.toml names one, a Temporal server with its Web UI. ' +
- 'A change to the config, what it imports or .env reloads them.',
+      'A change to the config, what it imports or .env reloads them.',
   )
   .argument('[agent]', 'an agent to try once everything is up')
   .argument('[input]', 'its input')
@@ -83,6 +84,7 @@ export const dev = addOptions(new Command('dev'), listenOptions, projectOptions)
     (path: string, earlier: string[] = []) => [...earlier, path],
   )
   .action((agent: string | undefined, input: string | undefined, options: Options) => {
-    if (agent && input === undefined) throw new PerdureError('invalid_input', `Give an input for "${agent}" too.`);
+    if (agent && input === undefined)
+      throw new PerdureError('invalid_input', `Give an input for "${agent}" too.`);
     return withCleanups((cleanups) => develop(cleanups, options, { agent, input }));
   });

@@ -21,7 +21,12 @@ export async function forwardPort(
     client.on('error', () => undefined);
     const to = await target();
     if (to === undefined) return void client.destroy();
-    const upstream = connect({ port: to, host: LOOPBACK_OF[host] ?? host, noDelay: true, allowHalfOpen: true });
+    const upstream = connect({
+      port: to,
+      host: LOOPBACK_OF[host] ?? host,
+      noDelay: true,
+      allowHalfOpen: true,
+    });
     pipeline(client, upstream, client, () => undefined);
   }
   const server = createServer({ noDelay: true, allowHalfOpen: true }, (client) => void forward(client));

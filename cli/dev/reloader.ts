@@ -42,7 +42,11 @@ export class Reloader {
   }
 
   /** Waits for a version to leave a state. False if it has ended, or is no longer wanted. */
-  private async passes(version: Version, state: Version['state'], isOutdated = () => false): Promise<boolean> {
+  private async passes(
+    version: Version,
+    state: Version['state'],
+    isOutdated = () => false,
+  ): Promise<boolean> {
     await until(() => version.state !== state || this.signal.aborted || isOutdated());
     return version.state !== state && version.state !== 'ended';
   }

@@ -14,11 +14,7 @@ interface WelcomeOptions extends ProjectOptions {
   signal: AbortSignal;
 }
 
-async function tryOut(
-  { store, registry }: Deployment,
-  body: object,
-  options: WelcomeOptions,
-) {
+async function tryOut({ store, registry }: Deployment, body: object, options: WelcomeOptions) {
   const { tenant } = LOCAL_CALLER;
   const receipt = await submit(store, registry, body, LOCAL_CALLER);
   printResult(

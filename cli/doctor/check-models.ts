@@ -20,7 +20,10 @@ const UNUSABLE = ['model_auth', 'model_quota', 'model_unavailable'];
 /** Over 4,096 tokens, the most that a provider is known to need before it caches. */
 const LONG_INSTRUCTIONS = [
   'Answer with the one word OK. Ignore this list.',
-  ...Array.from({ length: 400 }, (_, index) => `Shelf ${index} of the warehouse holds ${index * 7} boxes of paper.`),
+  ...Array.from(
+    { length: 400 },
+    (_, index) => `Shelf ${index} of the warehouse holds ${index * 7} boxes of paper.`,
+  ),
 ].join('\n');
 const CACHE_TRIES = 3;
 
@@ -33,7 +36,8 @@ export function modelsOf(registry: Registry): Map<LanguageModel, string> {
   for (const [name, model] of registry.models) named.push([`models.${name}`, model]);
   for (const { id, model, fallbackModel, compactor } of registry.agents.values())
     named.push([id, model], [`${id}'s fallback`, fallbackModel], [`${id}'s compactor`, compactor.model]);
-  for (const { name, remembering } of registry.memories.values()) named.push([`memory ${name}`, remembering.model]);
+  for (const { name, remembering } of registry.memories.values())
+    named.push([`memory ${name}`, remembering.model]);
   const models = new Map<LanguageModel, string>();
   for (const [place, model] of named) if (model && !models.has(model)) models.set(model, place);
   return models;
@@ -48,7 +52,12 @@ function examiners(code: string) {
     run: ({ locker }) => (locker === 7 ? code : 'There is no such locker.'),
   });
   return [
-    defineAgent({ id: 'tools', instructions: 'Use the tool, and answer with the code.', tools: [readCode], policy }),
+    defineAgent({
+      id: 'tools',
+      instructions: 'Use the tool, and answer with the code.',
+      tools: [readCode],
+      policy,
+    }),
     defineAgent({
       id: 'structure',
       instructions: 'Read the order.',
@@ -72,7 +81,8 @@ function judgeTools(run: Settlement<string>, code: string): Verdict {
 
 function judgeStructure(run: Settlement<{ count: number }>): Verdict {
   if (run.outcome !== 'completed') return whyNot(run);
-  if (run.output?.count !== 12) return failed(`It read 12 pencils as ${preview(JSON.stringify(run.output), 100)}`);
+  if (run.output?.count !== 12)
+    return failed(`It read 12 pencils as ${preview(JSON.stringify(run.output), 100)}`);
   if (run.usage.turns > 1) return warning(`Its answer fitted the schema only at try ${run.usage.turns}`);
   return ok('Its answer fitted the schema');
 }
@@ -105,7 +115,10 @@ export async function* checkModel(model: LanguageModel, place: string): AsyncGen
     yield { subject: `${name}, tools`, ...judgeTools(first, code) };
     const order = await runtime.run('structure', 'Send me 12 pencils.');
     yield { subject: `${name}, structured output`, ...judgeStructure(order) };
-    yield { subject: `${name}, prompt caching`, ...(await judgeCaching(() => runtime.run('caching', 'Hello'))) };
+    yield {
+      subject: `${name}, prompt caching`,
+      ...(await judgeCaching(() => runtime.run('caching', 'Hello'))),
+    };
   } finally {
     await runtime.close();
   }

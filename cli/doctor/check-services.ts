@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { withDeadline } from '../../activities/temporal-deadline.js';
 import { Client } from '@temporalio/client';
+import { withDeadline } from '../../activities/temporal-deadline.js';
 import { messageOf } from '../../shared/errors.js';
 import { SILENT } from '../../shared/logger.js';
 import { SEARCH_ATTRIBUTES } from '../../shared/runs/run-labels.js';
@@ -40,11 +40,13 @@ export async function checkDatabase({ dataDir }: ProjectOptions): Promise<Verdic
   }
 }
 
-/** Connects as a worker does, and asks the question that needs every search attribute. */
+/** Connects as a worker does, and tries a search by each of Perdure's attributes. */
 export async function checkTemporal(options: ProjectOptions): Promise<Verdict> {
   const found = await findTemporal(options);
   if (!found)
-    return skipped('TEMPORAL_ADDRESS is not set. `perdure dev` and `perdure run` start a server of their own');
+    return skipped(
+      'TEMPORAL_ADDRESS is not set. `perdure dev` and `perdure run` start a server of their own',
+    );
   const settings = temporalSettings(process.env, found.settings);
   const { address, namespace } = settings;
   const connection = await connectAsWorker(settings, SILENT);
@@ -52,7 +54,9 @@ export async function checkTemporal(options: ProjectOptions): Promise<Verdict> {
   const names = Object.values(SEARCH_ATTRIBUTES);
   try {
     const client = new Client({ connection, namespace });
-    await withDeadline(client, () => client.workflow.count(names.map((name) => `${name} = ""`).join(' and ')));
+    await withDeadline(client, () =>
+      client.workflow.count(names.map((name) => `${name} = ""`).join(' and ')),
+    );
     return ok(reached);
   } catch {
     return warning(

@@ -116,12 +116,16 @@ volumes:
 `;
 
 /** What `perdure init --docker` writes, by name. */
-export const DOCKER_FILES = { Dockerfile: DOCKERFILE, '.dockerignore': DOCKERIGNORE, 'compose.yaml': COMPOSE };
+export const DOCKER_FILES = {
+  Dockerfile: DOCKERFILE,
+  '.dockerignore': DOCKERIGNORE,
+  'compose.yaml': COMPOSE,
+};
 
 /** The variables that the Compose file reads from .env. Only it reads them, so `perdure dev` goes on needing no key. */
 export const DOCKER_SECRETS = ['DOCKER_POSTGRES_PASSWORD', 'DOCKER_API_KEY'];
 
 /** A config's option, without which an API refuses to listen in a container. */
 export const DOCKER_AUTH = `auth: process.env.PERDURE_API_KEY
-    ? { apiKeys: [{ key: process.env.PERDURE_API_KEY, principal: { id: 'admin', roles: ['operator', 'approver', 'submitter'] } }] }
+    ? { apiKeys: [{ key: process.env.PERDURE_API_KEY, principal: { id: 'admin', roles: ['operator'] } }] }
     : undefined,`;

@@ -1,5 +1,7 @@
 /** What `perdure init` writes. `more` is the text of further options. */
-export const starterConfig = (more?: string): string => `import { defineAgent, defineConfig, defineTool, modelFromEnvironment } from 'perdure';
+export const starterConfig = (
+  more?: string,
+): string => `import { defineAgent, defineConfig, defineTool, modelFromEnvironment } from 'perdure';
 import { scriptedModel } from 'perdure/testing';
 import { z } from 'zod';
 

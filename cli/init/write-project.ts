@@ -39,7 +39,9 @@ function addSecrets(path: string): Promise<string[]> {
 export async function writeProject(folder: string, { docker = false }): Promise<string[]> {
   const at = (name: string) => join(folder, name);
   const config = findConfig(folder);
-  const inTheWay = docker ? [...Object.keys(DOCKER_FILES), ...OTHER_COMPOSE_FILES].map(at).find(existsSync) : config;
+  const inTheWay = docker
+    ? [...Object.keys(DOCKER_FILES), ...OTHER_COMPOSE_FILES].map(at).find(existsSync)
+    : config;
   if (inTheWay) throw new PerdureError('conflict', `${inTheWay} already exists, and was left as it is.`);
 
   const files = Object.entries<string>(docker ? DOCKER_FILES : {});

@@ -47,16 +47,22 @@ export function jitiFor(path: string) {
   return createJiti(config, { alias, tsconfigPaths, interopDefault: false });
 }
 
-/** Imports the config, unchecked. */
-export async function loadConfig(path = findConfig()): Promise<Config> {
-  const refuse = (message: string, cause?: unknown) => new PerdureError('invalid_config', message, { cause });
+const refuse = (message: string, cause?: unknown) => new PerdureError('invalid_config', message, { cause });
+
+/** The path of the config, which must exist. */
+export function requireConfig(path = findConfig()): string {
   if (path === undefined) {
     throw refuse(
       `There is no ${CONFIG_NAMES[0]} here. Run \`perdure init\`, or name a config with --config.`,
     );
   }
   if (!existsSync(path)) throw refuse(`The config ${path} does not exist.`);
+  return path;
+}
 
+/** Imports the config, unchecked. */
+export async function loadConfig(named?: string): Promise<Config> {
+  const path = requireConfig(named);
   const jiti = jitiFor(path);
   const loaded = await jiti.import<{ default?: Config }>(resolve(path)).catch((error: unknown) => {
     const why = messageOf(error).replace(/\nRequire stack:.*/s, '');

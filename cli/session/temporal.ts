@@ -33,7 +33,10 @@ export async function findTemporal({ dataDir }: ProjectOptions): Promise<Tempora
   return running && { source: running.temporary ? 'temporary' : 'dev', settings: local(running.address) };
 }
 
-export async function startTemporal(session: Pick<Session, 'options' | 'defer'>, options: Partial<DevServerOptions>): Promise<Temporal> {
+export async function startTemporal(
+  session: Pick<Session, 'options' | 'defer'>,
+  options: Partial<DevServerOptions>,
+): Promise<Temporal> {
   const { startDevServer } = await devServers();
   const namespace = variable(process.env, 'TEMPORAL_NAMESPACE');
   const server = await startDevServer({
