@@ -2,7 +2,7 @@ import { statfs } from 'node:fs/promises';
 import { PerdureError } from '../shared/errors.js';
 import { now } from '../shared/identity.js';
 import { sharedCheck } from '../shared/shared-check.js';
-import { sqliteFiles } from './database/connect.js';
+import { sqliteFileOf } from './database/connect.js';
 import { setMeta } from './database/meta.js';
 import type { Database } from './database/tables.js';
 import type { Store } from './store.js';
@@ -19,7 +19,7 @@ const FULL_FOR_MS = 10_000;
 /** The probe's own write cannot tell: it fits in space that the database has already taken. */
 async function isDiskFull(store: Store): Promise<boolean> {
   if (Date.now() < store.foundFullAt + FULL_FOR_MS) return true;
-  const file = sqliteFiles.get(store.db);
+  const file = sqliteFileOf(store.db);
   if (!file || file.memory) return false;
   const { bavail, bsize } = await statfs(file.name);
   return bavail * bsize < MIN_FREE_BYTES;

@@ -1,5 +1,5 @@
 import { fromNow, newId, now } from '../shared/identity.js';
-import { sqliteFiles } from './database/connect.js';
+import { sqliteFileOf } from './database/connect.js';
 import { setMeta, getMeta } from './database/meta.js';
 import type { Database } from './database/tables.js';
 import type { Store, Transaction } from './store.js';
@@ -13,7 +13,7 @@ const LEASE_MS = 30_000;
 const askedHere = new WeakSet<Store>();
 
 function pathOf({ db }: Store): string | undefined {
-  const file = sqliteFiles.get(db);
+  const file = sqliteFileOf(db);
   return file && !file.memory ? file.name : undefined;
 }
 

@@ -5,6 +5,7 @@ import type { Caller } from '../shared/identity.js';
 import type { ThreadEvent } from '../shared/trace/events.js';
 import { failpoints, type CommitName, type Failpoint } from './commits.js';
 import { connect, describeDatabase, engineOf, type Engine } from './database/connect.js';
+import { GroupCommit } from './database/group-commit.js';
 import type { RuntimeKind } from './database/meta.js';
 import { isDiskFullError } from './database/outage.js';
 import { inSchema } from './database/schema.js';
@@ -63,6 +64,7 @@ export class Store {
   closed = false;
   /** Tells this process's courier of outbox rows as they commit. */
   readonly outbox = new EventEmitter<{ row: [OutboxRow] }>();
+  private readonly groupCommit: GroupCommit | undefined;
 
   private constructor(
     /** For reading. Every write goes through `write`. */
@@ -78,6 +80,7 @@ export class Store {
     this.lockSeed = migrated.lockSeed;
     this.foundAtVersion = Number(migrated.version);
     this.watcher = new ThreadWatcher(db);
+    this.groupCommit = engine === 'sqlite' ? new GroupCommit(db) : undefined;
   }
 
   static async open(options: StoreOptions): Promise<Store> {
@@ -99,13 +102,14 @@ export class Store {
 
   async write<Result>(commit: CommitName, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
     const actions: (() => unknown)[] = [];
-    const committing = this.db.transaction().execute(async (db) => {
+    const transact = async (db: Database) => {
       const held = new Map<string, LockedThread>();
       const value = await work({ store: this, db, held, afterCommit: (action) => void actions.push(action) });
       for (const thread of held.values()) await thread.flush();
       failpoints.publish({ commit, phase: 'before' } satisfies Failpoint);
       return value;
-    });
+    };
+    const committing = this.groupCommit?.write(transact) ?? this.db.transaction().execute(transact);
     const result = await committing.catch((error: unknown) => {
       if (isDiskFullError(error)) this.foundFullAt = Date.now();
       throw error;
@@ -118,6 +122,7 @@ export class Store {
   async close(): Promise<void> {
     this.closed = true;
     this.watcher.close();
+    await this.groupCommit?.ended();
     await this.db.destroy();
   }
 }

@@ -1,4 +1,3 @@
-import { setImmediate as nextTick } from 'node:timers/promises';
 import type { BatchMirror, Mirrored, TurnVerdict } from '../../shared/runs/protocol.js';
 import type { ActivityScope } from '../runtime.js';
 
@@ -26,6 +25,5 @@ export async function takeTurns(
     log.push(...(verdict.log ?? []));
     const hasRoom = turns < MOST_TURNS && performance.now() < until && !scope.signal.aborted;
     if (!hasRoom || !asksOnlyForTurn(verdict)) return { ...verdict, log };
-    await nextTick(); // SQLite answers at once, so a busy Run would otherwise starve the event loop.
   }
 }

@@ -4,7 +4,7 @@ import { messageOf, PerdureError } from '../../shared/errors.js';
 import { digestOf } from '../../shared/hash.js';
 import { clip } from '../../shared/text.js';
 import { withTimeLimit } from '../../shared/time-limit.js';
-import { sqliteFiles, type Engine } from '../../store/database/connect.js';
+import { sqliteFileOf, type Engine } from '../../store/database/connect.js';
 import { identifier, lockDatabase } from '../../store/database/schema.js';
 import type { Store } from '../../store/store.js';
 import type { MemoryAccess } from './access.js';
@@ -52,7 +52,7 @@ export const storedVector = (engine: Engine, vector: number[]) =>
 type Distance = (vector: number[]) => RawBuilder<number>;
 
 async function loadSqliteVec(store: Store): Promise<Distance> {
-  (await import('sqlite-vec')).load(sqliteFiles.get(store.db)!);
+  (await import('sqlite-vec')).load(sqliteFileOf(store.db)!);
   return (vector) => sql`vec_distance_cosine(embedding, ${storedVector('sqlite', vector)})`;
 }
 

@@ -1,8 +1,19 @@
-import type { Compilable, CompiledQuery, DialectAdapter } from 'kysely';
+import type { Compilable, CompiledQuery, DialectAdapter, QueryResult } from 'kysely';
+import { directStatement } from './direct-statement.js';
 import type { Database } from './tables.js';
 
 class Placeholder {
   constructor(readonly name: string) {}
+}
+
+function prepare<Row>(db: Database, query: CompiledQuery<Row>) {
+  const direct = directStatement<Row>(db, query.sql);
+  return async (on: Database, values: object): Promise<QueryResult<Row>> => {
+    const parameters = query.parameters.map((parameter) =>
+      parameter instanceof Placeholder ? (values as Record<string, unknown>)[parameter.name] : parameter,
+    );
+    return direct?.canRun(on) ? direct.run(parameters) : on.executeQuery<Row>({ ...query, parameters });
+  };
 }
 
 /**
@@ -12,18 +23,14 @@ class Placeholder {
 export function compiledOnce<Values extends object, Row>(
   build: (db: Database, values: Values) => Compilable<Row>,
 ) {
-  const queries = new WeakMap<DialectAdapter, CompiledQuery<Row>>();
-  return (db: Database, values: Values) => {
+  const prepared = new WeakMap<DialectAdapter, ReturnType<typeof prepare<Row>>>();
+  return (db: Database, values: Values): Promise<QueryResult<Row>> => {
     const { adapter } = db.getExecutor();
-    if (!queries.has(adapter)) {
+    if (!prepared.has(adapter)) {
       const standIns = Object.keys(values).map((name) => [name, new Placeholder(name)]);
-      queries.set(adapter, build(db, Object.fromEntries(standIns) as Values).compile());
+      prepared.set(adapter, prepare(db, build(db, Object.fromEntries(standIns) as Values).compile()));
     }
-    const query = queries.get(adapter)!;
-    const parameters = query.parameters.map((parameter) =>
-      parameter instanceof Placeholder ? values[parameter.name as keyof Values] : parameter,
-    );
-    return db.executeQuery<Row>({ ...query, parameters });
+    return prepared.get(adapter)!(db, values);
   };
 }
 

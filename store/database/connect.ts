@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import type Sqlite from 'better-sqlite3';
-import { CamelCasePlugin, Kysely, type Dialect } from 'kysely';
+import { CamelCasePlugin, Kysely, type Dialect, type DialectAdapter } from 'kysely';
 import { PerdureError } from '../../shared/errors.js';
 import { postgresDialect } from './postgres.js';
 import { readOnlySqliteDialect, sqliteDialect } from './sqlite.js';
@@ -28,8 +28,11 @@ export function describeDatabase(url: string): string {
 const sqlitePath = (url: string) =>
   url.startsWith('file:///') ? fileURLToPath(url) : url.replace(/^file:(\/\/)?/, '');
 
-/** The connection under each SQLite database, for loading extensions. */
-export const sqliteFiles: WeakMap<Database, Sqlite.Database> = new WeakMap();
+const sqliteFiles = new WeakMap<DialectAdapter, Sqlite.Database>();
+
+/** The connection under a SQLite database, or under one of its transactions. */
+export const sqliteFileOf = (db: Database): Sqlite.Database | undefined =>
+  sqliteFiles.get(db.getExecutor().adapter);
 
 const withDialect = (dialect: Dialect): Database =>
   new Kysely<Tables>({ dialect, plugins: [new CamelCasePlugin({ maintainNestedObjectKeys: true })] });
@@ -42,6 +45,6 @@ export async function connect(url: string, poolSize?: number): Promise<Database>
   const dialect =
     engineOf(url) === 'sqlite' ? await sqliteDialect(sqlitePath(url)) : postgresDialect(url, poolSize);
   const db = withDialect(dialect);
-  if ('file' in dialect) sqliteFiles.set(db, dialect.file as Sqlite.Database);
+  if ('file' in dialect) sqliteFiles.set(db.getExecutor().adapter, dialect.file as Sqlite.Database);
   return db;
 }

@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { defineAgent } from 'perdure';
 import { scriptedModel } from 'perdure/testing';
-import { sqliteFiles } from '../../store/database/connect.js';
+import { sqliteFileOf } from '../../store/database/connect.js';
 import { eventually, startStack } from '../support/stack.js';
 
 const config = { model: scriptedModel(['Hi']), agents: [defineAgent({ id: 'a', instructions: '' })] };
@@ -9,7 +9,7 @@ const config = { model: scriptedModel(['Hi']), agents: [defineAgent({ id: 'a', i
 let stack, file;
 beforeEach(async () => {
   stack = await startStack(config, { runtime: 'ephemeral', databaseUrl: 'file::memory:' });
-  file = sqliteFiles.get(stack.backend.store.db);
+  file = sqliteFileOf(stack.backend.store.db);
 });
 afterEach(() => stack.stop());
 

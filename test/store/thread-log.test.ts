@@ -1,3 +1,4 @@
+import { setImmediate as nextTick } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { getSubmission, readInput } from '../../store/submissions/ledger.js';
@@ -52,7 +53,10 @@ test('a reader never sees part of a batch, even one of more rows than a statemen
     written = true;
   });
   const lengths = new Set([0]);
-  while (!written) lengths.add((await read()).length);
+  while (!written) {
+    lengths.add((await read()).length);
+    await nextTick();
+  }
   await writing;
   expect(lengths.add((await read()).length)).toEqual(new Set([0, 1200]));
 });
