@@ -15,8 +15,11 @@ export function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) =
 export function memoized<Key extends object, Value>(make: (key: Key) => Value) {
   const made = new WeakMap<Key, Value>();
   return (key: Key) => {
-    if (!made.has(key)) made.set(key, make(key));
-    return made.get(key)!;
+    const known = made.get(key);
+    if (known !== undefined || made.has(key)) return known as Value;
+    const value = make(key);
+    made.set(key, value);
+    return value;
   };
 }
 

@@ -1,4 +1,5 @@
 import { declaredToModel } from '../citations/naming-arguments.js';
+import { memoized } from '../collections.js';
 import { canonicalJson } from '../json.js';
 import type { ModelRequest } from '../models/model-call.js';
 import type { EventOf } from '../trace/events.js';
@@ -38,14 +39,22 @@ const HOW_TO_ANSWER =
   'Your final answer must be one JSON value, with no other text, that fits this JSON Schema:';
 
 /** What a request holds besides its messages. */
-export function preambleOf({ instructions, citations, outputSchema, tools }: Setup) {
+export const preambleOf = memoized(({ instructions, citations, outputSchema, tools }: Setup) => {
   const system = [
     instructions,
     citations ? HOW_TO_CITE : '',
     outputSchema ? `${HOW_TO_ANSWER}\n${JSON.stringify(outputSchema)}` : '',
   ];
   return { system: system.filter(Boolean).join('\n\n'), tools: tools.map(declaredToModel) };
+});
+
+function fixedPart(setup: Setup, toolChoice: ModelRequest['toolChoice']) {
+  const fixed = { ...preambleOf(setup), toolChoice, settings: setup.settings };
+  return { fixed, rest: canonicalJson(fixed) };
 }
+
+/** Nearly every Turn of a Run has the same setup, and may call tools. */
+const usualFixedPart = memoized((setup: Setup) => fixedPart(setup, 'auto'));
 
 /** For each conversation, by its first piece: the hash of the messages that it was last sent with. */
 const prefixes = new WeakMap<Rendered, { pieces: Rendered[]; hash: Hash }>();
@@ -85,8 +94,7 @@ export function buildRequest({
   const pieces = inOrderFor(conversation.entries, runId).map(renderEntry);
   const last = status ? [rendered([{ role: 'user', content: status }])] : [];
   const all = [...pieces, ...last];
-  const fixed = { ...preambleOf(setup), toolChoice, settings: setup.settings };
-  const rest = canonicalJson(fixed);
+  const { fixed, rest } = toolChoice === 'auto' ? usualFixedPart(setup) : fixedPart(setup, toolChoice);
   // `flatMap` would take several times as long, for every entry in every Turn.
   const messages: ModelRequest['messages'] = [];
   for (const piece of all) messages.push(...piece.messages);

@@ -47,16 +47,16 @@ class ConversationDraft {
   private entries: Entry[];
   private readonly catalogue: CatalogueDraft;
   private readonly state: Pick<Conversation, 'handles' | 'unknown' | 'lastPrompt' | 'compactedAt' | 'memory'>;
-  /** The Runs that have entries, and the one whose entries are known to be the last. */
-  private readonly runs: Set<string | null>;
+  /** The Runs that this fold has given entries, and the one whose entries are known to be the last. */
+  private readonly runs = new Set<string | null>();
   private lastRun: string | null | undefined;
+  private earlierRuns: Set<string | null> | undefined;
 
-  constructor(conversation: Conversation) {
+  constructor(private readonly conversation: Conversation) {
     const { entries, handles, unknown, lastPrompt, compactedAt, memory } = conversation;
     this.entries = [...entries];
     this.catalogue = new CatalogueDraft(conversation);
     this.state = { handles, unknown, lastPrompt, compactedAt, memory };
-    this.runs = new Set(entries.map(({ runId }) => runId));
   }
 
   finish(): Conversation {
@@ -124,12 +124,19 @@ class ConversationDraft {
 
   /** A resumed Run's entries move after those of the Runs that went on meanwhile, and stay there. */
   private add(entry: Entry): void {
-    if (entry.runId !== this.lastRun && this.runs.has(entry.runId)) {
+    if (entry.runId !== this.lastRun && this.hasEntriesOf(entry.runId)) {
       this.entries = inOrderFor(this.entries, entry.runId);
     }
     this.lastRun = entry.runId;
     this.runs.add(entry.runId);
     this.entries.push(entry);
+  }
+
+  private hasEntriesOf(runId: string | null): boolean {
+    const { entries } = this.conversation;
+    if (this.runs.has(runId) || entries.at(-1)?.runId === runId) return true;
+    this.earlierRuns ??= new Set(entries.map((entry) => entry.runId));
+    return this.earlierRuns.has(runId);
   }
 
   /** Late results of Unknown Outcomes survive a rewind. A Run that repeats an input takes over that input's entries. */
