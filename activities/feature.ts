@@ -2,11 +2,9 @@ import type { PerdureError } from '../shared/errors.js';
 import type { ThreadEvent } from '../shared/trace/events.js';
 import type { NewWork, Store } from '../store/store.js';
 import type { LockedThread } from '../store/threads/locked-thread.js';
-import type { Client } from '@temporalio/client';
 import type { Runtime, ActivityRunner } from './runtime.js';
-import type { Backend } from '../store/backend.js';
 import type { OutboxHandlers } from '../store/outbox/outbox.js';
-import type { RunHooks } from './host.js';
+import type { Host, RunHooks } from './host.js';
 
 export interface Chore {
   name: string;
@@ -17,10 +15,7 @@ export interface Chore {
   atStop?: () => Promise<void>;
 }
 
-/** What a feature works with. The ephemeral runtime has no `temporal`. */
-export interface Host extends Backend {
-  temporal?: { client: Client; taskQueue: string };
-}
+export type { Host };
 
 /** How a capability plugs into every process. */
 export interface Feature extends RunHooks {

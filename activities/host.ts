@@ -1,3 +1,4 @@
+import type { Client } from '@temporalio/client';
 import type { LanguageModel } from 'ai';
 import type { Json } from '../shared/json.js';
 import type { ModelReply } from '../shared/models/model-call.js';
@@ -11,10 +12,15 @@ import type { ReachedCap } from '../shared/trace/settlement.js';
 import type { Backend } from '../store/backend.js';
 import type { SubmissionRow } from '../store/database/tables.js';
 
+/** What a feature works with. The ephemeral runtime has no `temporal`. */
+export interface Host extends Backend {
+  temporal?: { client: Client; taskQueue: string };
+}
+
 /** All that a feature's tools and hooks see of their Run. They read it, and only the core changes it. */
 export interface ToolHost {
   /** For the feature's own tables and settings. */
-  readonly backend: Backend;
+  readonly backend: Host;
   readonly context: RunContext;
   readonly policy: Policy;
   readonly thread: Pick<ThreadState, 'conversation' | 'offset'>;

@@ -1,10 +1,9 @@
 import { registerErrorClass } from '../shared/errors.js';
-import type { Backend } from '../store/backend.js';
-import type { RunHooks } from './host.js';
+import type { Host, RunHooks } from './host.js';
 import type { Place, Task } from './place.js';
 
 /** What a process needs to run agents. */
-export interface Runtime extends Backend {
+export interface Runtime extends Host {
   hooks: Required<RunHooks>;
   /** Handlers that outlived their time-out. Their results are still wanted, so a drain waits for them. */
   stragglers: Set<Promise<void>>;

@@ -66,6 +66,7 @@ export { defineProcessor, type Processor, type ProcessorContext } from '../featu
 
 // Code that you have already
 export { aiSdkToolkit, type AiSdkToolkitOptions } from '../features/ai-sdk/toolkit.js';
+export { runWorkflow, type RunWorkflowOptions } from '../features/workflows/run-workflow.js';
 
 // Take-over
 export { takeoverTool } from '../features/takeover/tools.js';

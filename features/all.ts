@@ -12,6 +12,7 @@ import { subscriptions } from './subscriptions/feature.js';
 import { takeover } from './takeover/feature.js';
 import { telemetry } from './telemetry/feature.js';
 import { webhooks } from './webhooks/feature.js';
+import { workflows } from './workflows/feature.js';
 
 export const FEATURES: Feature[] = [
   webhooks,
@@ -27,4 +28,5 @@ export const FEATURES: Feature[] = [
   spending,
   operations,
   takeover,
+  workflows,
 ];

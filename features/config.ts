@@ -10,6 +10,7 @@ import { requirePrices, SPENDING_SHAPE, type SpendingOptions } from './spending/
 import { SUBSCRIPTION_SHAPE, type SubscriptionOptions } from './subscriptions/config.js';
 import { WAKE_UP_SHAPE, type WakeUpOptions } from './wake-ups/config.js';
 import { WEBHOOK_SHAPE, type WebhooksOptions } from './webhooks/config.js';
+import { WORKFLOWS_SHAPE, type WorkflowsOptions } from './workflows/config.js';
 
 export interface Config<Agents extends AgentEntry = AgentEntry>
   extends
@@ -22,7 +23,8 @@ export interface Config<Agents extends AgentEntry = AgentEntry>
     SpendingOptions,
     SubscriptionOptions,
     WakeUpOptions,
-    WebhooksOptions {}
+    WebhooksOptions,
+    WorkflowsOptions {}
 
 export const defineConfig = <Agents extends AgentEntry>(config: Config<Agents>): Config<Agents> => config;
 
@@ -37,6 +39,7 @@ export function resolveConfig(config: Config): Registry {
     ...SUBSCRIPTION_SHAPE,
     ...WAKE_UP_SHAPE,
     ...WEBHOOK_SHAPE,
+    ...WORKFLOWS_SHAPE,
   });
   requirePrices(registry);
   checkMemoryPrices(registry);

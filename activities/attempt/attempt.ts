@@ -25,7 +25,6 @@ import { diagnose, RunFailure, userHook } from './run-failure.js';
 import { watchLedger } from './watch-ledger.js';
 import type { ToolHost } from '../host.js';
 import type { Policy } from '../../shared/policy/policy.js';
-import type { Backend } from '../../store/backend.js';
 import type { Registry } from '../../shared/config/registry.js';
 import type { LogReader } from '../../shared/context/recall.js';
 import { logReader } from '../../store/threads/log-reader.js';
@@ -152,7 +151,7 @@ export class Attempt implements ToolHost {
     return this.narrowedAgent;
   }
 
-  get backend(): Backend {
+  get backend(): ToolHost['backend'] {
     return this.runtime;
   }
 

@@ -24,10 +24,11 @@ const MAX_STEPS = 1000;
 export type Want =
   | ({ kind: 'step' } & Step)
   | { kind: 'sleep'; name: string; ms: number }
+  | { kind: 'wait'; name: string }
   | { kind: 'ask'; name: string; request: NewRequest }
   | { kind: 'invoke'; name: string; tool: string; input: JsonObject };
 
-/** What the call's own activities run. Questions and programmatic calls are handled between activities. */
+/** What the call's own activities run. Questions, waits and programmatic calls are handled between activities. */
 export type Runnable = Extract<Want, { kind: 'step' | 'sleep' }>;
 export const isRunnable = (want: Want): want is Runnable => want.kind === 'step' || want.kind === 'sleep';
 
@@ -39,6 +40,16 @@ export interface Brokered {
     tool: string,
     input: unknown,
   ) => Promise<EventOf<'effect_result'> & { contents: FileContents }>;
+}
+
+export const WAITER: unique symbol = Symbol.for('perdure.waiter');
+export interface Waiting {
+  [WAITER]: {
+    /** Waits, holding no worker, until a feature appends this Step's result and wakes the Run. */
+    wait: (name: string) => Promise<void>;
+    /** How many `retry` resolutions the call has had. */
+    generation: number;
+  };
 }
 
 /** One execution of a durable handler from its top, as the handler's `ctx` sees it. */
@@ -84,7 +95,7 @@ export function durableOperations(
   tool: ResolvedTool,
   entry: Entry,
   contents: FileContents,
-): Pick<DurableToolContext, 'step' | 'sleep' | 'ask'> & Brokered {
+): Pick<DurableToolContext, 'step' | 'sleep' | 'ask'> & Brokered & Waiting {
   const used = new Set<string>();
   const sleeps = new Map<string, number>();
 
@@ -146,6 +157,13 @@ export function durableOperations(
       }))
         .then(recorded)
         .then((result) => ({ ...result, contents })),
+
+    [WAITER]: {
+      generation: entry.call().generation,
+      async wait(name) {
+        await recorded(await declare(() => ({ kind: 'wait', name })));
+      },
+    },
 
     async sleep(duration, name) {
       const want = await declare(() => ({

@@ -56,7 +56,17 @@ async function appendInvocation(
   });
 }
 
-/** Schedules the Steps that the handler waits for. Questions and programmatic calls start only once no Step is left. */
+/** A wait is a sleep with no deadline. */
+async function appendWait(
+  thread: LockedThread,
+  { attempt, call }: PreparedCall,
+  step: string,
+): Promise<void> {
+  const intent = { type: 'effect_intent', ...attempt.siteOf(call), step, kind: SLEEP, args: {} } as const;
+  await thread.append(`${workId(call, step)}/intent`, intent);
+}
+
+/** Schedules the Steps that the handler waits for. Questions, waits and programmatic calls start only once no Step is left. */
 async function suspend(prepared: PreparedCall, wants: Want[]): Promise<CallVerdict> {
   const { attempt, call } = prepared;
   const steps = wants.filter(isRunnable).slice(0, MAX_PARALLEL_STEPS);
@@ -67,6 +77,7 @@ async function suspend(prepared: PreparedCall, wants: Want[]): Promise<CallVerdi
     if (!(await currentCall(thread, attempt, call))) return;
     for (const want of wants) {
       if (want.kind === 'ask') await openRequest(thread, attempt.submission, call, want.request);
+      if (want.kind === 'wait') await appendWait(thread, prepared, want.name);
       if (want.kind === 'invoke') await appendInvocation(thread, prepared, want, tools.get(want.tool));
     }
     await syncHold(thread, attempt.ref.runId);

@@ -1,6 +1,7 @@
 import { now } from '../../shared/identity.js';
 import { frontierOf } from '../../shared/runs/batch-state.js';
 import {
+  awaitsWorkflow,
   fatalErrorOf,
   openRequests,
   type CallState,
@@ -49,7 +50,7 @@ async function readyWork(attempt: Attempt, pending: CallState[], children: Child
     attempt.policy.maxParallelTools - [...children.values()].filter((status) => status === 'running').length;
   const isReady = (call: CallState) => {
     if (children.has(call.id)) return children.get(call.id) === 'settled';
-    if (openRequests(call).length > 0) return false;
+    if (openRequests(call).length > 0 || awaitsWorkflow(call)) return false;
     if (earlierInSequence(pending, call, tools).length > 0) return false;
     return tools.get(call.name)?.delegation?.kind !== 'attached' || places-- > 0;
   };
@@ -84,9 +85,10 @@ async function expireRequests(attempt: Attempt, run: RunState): Promise<boolean>
 
 function describeWait({ calls }: RunState) {
   const open = calls.flatMap(openRequests);
+  const otherwise = calls.some(awaitsWorkflow) ? 'a workflow' : 'subagents';
   const expiries = open.flatMap(({ expiresAt }) => (expiresAt === null ? [] : [Date.parse(expiresAt)]));
   return {
-    why: `Waiting for ${[...new Set(open.map(({ kind }) => kind))].join(' and ') || 'subagents'}`,
+    why: `Waiting for ${[...new Set(open.map(({ kind }) => kind))].join(' and ') || otherwise}`,
     ...(expiries.length > 0 && { forMs: Math.max(Math.min(...expiries) - Date.now(), 1) }),
   };
 }

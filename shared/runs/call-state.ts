@@ -114,6 +114,12 @@ export const hasStarted = (call: CallState): boolean =>
 
 export const isDelegated = (call: CallState): boolean => call.intent?.kind === DELEGATE;
 
+/** Whether a Step sleeps with no deadline, until a workflow of the user's has ended. */
+export const awaitsWorkflow = (call: CallState): boolean =>
+  Object.values(call.steps).some(
+    ({ intent, result }) => intent?.kind === SLEEP && intent.deadline === null && !result,
+  );
+
 const actingSteps = (call: CallState): WorkState[] =>
   Object.values(call.steps).filter(({ intent, harmless }) => intent && intent.kind !== SLEEP && !harmless);
 

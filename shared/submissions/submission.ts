@@ -97,6 +97,8 @@ export interface SubmitOptions extends Caller {
   /** Default: a new Thread. */
   threadId?: string;
   idempotencyKey?: string;
+  /** The id to give the Submission, if it is no repeat. */
+  admitAs?: string;
 }
 
 export function findAgent(registry: Registry, id: string): ResolvedAgent {

@@ -21,6 +21,7 @@ import { audiences } from './020-audiences.js';
 import { runReports } from './021-run-reports.js';
 import { oauth } from './022-oauth.js';
 import { threadLists } from './023-thread-lists.js';
+import { workflowLinks } from './024-workflow-links.js';
 import type { Migration } from './migrate.js';
 
 /** In order. A released migration never changes. */
@@ -48,4 +49,5 @@ export const MIGRATIONS: Migration[] = [
   runReports,
   oauth,
   threadLists,
+  workflowLinks,
 ];

@@ -194,5 +194,5 @@ export async function submit(store: Store, registry: Registry, body: unknown, op
   // Also here, because a guard that blocks the input opens the Thread to record that.
   if (options.expect === 'existing') await getThread(store.db, request);
   const admission = await admissionFrom(store, onlyListed(registry), request);
-  return admit(store, admission, { limits: registry.limits, expect: options.expect });
+  return admit(store, admission, { limits: registry.limits, expect: options.expect, id: options.admitAs });
 }

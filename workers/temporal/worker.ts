@@ -64,6 +64,7 @@ export async function startWorker(
     store,
     logger,
     registry,
+    temporal: { client: temporal.client, taskQueue: temporal.taskQueue },
     hooks: RUN_HOOKS,
     stragglers: new Set(),
     placeFor: (task, scope) => load.placeFor(task, scope),
