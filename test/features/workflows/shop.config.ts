@@ -21,7 +21,7 @@ const whoami = defineTool({
 const model = scriptedModel(({ input, results: [result] }) => {
   const [name, tag, how] = input.split(' ');
   if (result) return `${result.output}`;
-  if (name === 'break') throw new ModelError('invalid_request', 'The key sk-secret is not valid');
+  if (name === 'break') throw new ModelError('bad_request', 'The key sk-secret is not valid');
   if (name === 'huge') return 'x'.repeat(2 ** 20);
   return name === 'ship' || name === 'whoami'
     ? { toolCalls: [{ name, input: { tag, how } }] }
