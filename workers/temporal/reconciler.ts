@@ -1,7 +1,8 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
+import type { ExpressionBuilder } from 'kysely';
 import { fromNow } from '../../shared/identity.js';
 import { claimRound } from '../../store/rounds.js';
-import type { SubmissionRow } from '../../store/database/tables.js';
+import type { SubmissionRow, Tables } from '../../store/database/tables.js';
 import type { Store } from '../../store/store.js';
 import { startRun } from '../../store/submissions/lane.js';
 import { abort, failed, settle } from '../../store/settlement/settle.js';
@@ -14,7 +15,9 @@ const RUNS_PER_ROUND = 50;
 /** A younger Run's workflow may still be starting. */
 const SETTLING_IN_MS = 2000;
 const ROUND_MS = 2000;
-/** The pause between two passes over the Runs that wait for people. */
+/** A running Run whose Thread has not changed for this long is taken to be waiting, as in `ctx.sleep`. */
+const QUIET_MS = 60_000;
+/** The pause between two passes over the Runs that wait. */
 const WAITING_PAUSE_MS = 300_000;
 /** Temporal's list of workflows may lag this far behind, or its clock differ this much from ours. */
 const LIST_LAG_MS = 30_000;
@@ -70,11 +73,21 @@ async function reconcileAll(deployment: Deployment, submissions: SubmissionRow[]
   for (const result of results) if (result.status === 'rejected') throw result.reason;
 }
 
+function isUnderWay(eb: ExpressionBuilder<Tables, 'submissions'>) {
+  const changedLately = eb
+    .selectFrom('threads')
+    .select('threads.id')
+    .whereRef('threads.tenant', '=', 'submissions.tenant')
+    .whereRef('threads.id', '=', 'submissions.threadId')
+    .where('threads.updatedAt', '>', fromNow(-QUIET_MS));
+  return eb('status', '=', 'running').and(eb.or([eb('abortedBy', 'is not', null), eb.exists(changedLately)]));
+}
+
 /** Checks, a page at a time, that each of the running Runs, or each of the others, has a workflow. */
 async function checkWorkflows(deployment: Deployment, which: 'running' | 'waiting'): Promise<void> {
   const { store } = deployment;
   const runs = selectStarted(store)
-    .where('status', which === 'running' ? '=' : '!=', 'running')
+    .where((eb) => (which === 'running' ? isUnderWay(eb) : eb.not(isUnderWay(eb))))
     .where('acceptedAt', '<', fromNow(-SETTLING_IN_MS))
     .orderBy('id');
   if (!(await runs.limit(1).executeTakeFirst())) return;

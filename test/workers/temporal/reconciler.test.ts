@@ -77,6 +77,20 @@ test('a running Run is looked at in the first round, however many wait', async (
   ]);
 });
 
+test('a Run that has written nothing for a minute, as in a sleep, is checked with those that wait', async () => {
+  await submitted(1);
+  await allStarted();
+  await db
+    .updateTable('threads')
+    .set({ updatedAt: new Date(Date.now() - 61_000).toISOString() })
+    .execute();
+  const describe = jest.spyOn(stack.backend.temporal.client.workflowService, 'describeWorkflowExecution');
+  await round();
+  expect(describe).toHaveBeenCalledTimes(0);
+  await chore('waiting')();
+  expect(describe).toHaveBeenCalledTimes(1);
+});
+
 test('workers share a round, Runs that wait are then left alone, and a terminate is still noticed', async () => {
   const [terminated, spared] = await submitted(2);
   await allStarted();
