@@ -10,7 +10,7 @@ import { keyOf } from '../../store/log/thread-log.js';
 import { sizeToLoad } from '../../store/threads/thread-size.js';
 import { lossesAt } from '../../store/workers/losses.js';
 import { suspicionOf, writeSuspicion, type Suspicion } from '../../store/workers/suspicion.js';
-import { convict } from './convict.js';
+import { convict, refuseIfCrashedBefore } from './convict.js';
 import type { MemoryBudget } from './memory-budget.js';
 import type { Quarantine } from './quarantine.js';
 import { afterLoss, NO_SUSPICION, STRIKES_TO_FAIL, Suspect } from './suspect.js';
@@ -59,6 +59,9 @@ export class WorkerPlace implements Place {
     this.submission = submission;
     const characters = await sizeToLoad(this.load.backend.store, submission);
     this.threadBytes = characters * (this.task.callId === undefined ? TURN_BYTES : CALL_BYTES);
+    const isOversized =
+      isFirst && this.task.callId === undefined && this.threadBytes > this.load.memory.limit;
+    if (isOversized && (await refuseIfCrashedBefore(this.load.backend, submission))) return true;
     // The memory comes first, so that a suspect never spends its turn waiting for it.
     const hasWaited = await this.holdMemory();
     return (isFirst && (await this.start(submission))) || hasWaited;

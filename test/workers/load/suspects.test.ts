@@ -4,6 +4,8 @@ import { defineAgent } from 'perdure';
 import { Overtaken } from '../../../activities/attempt/overtaken.js';
 import { getSubmission } from '../../../store/submissions/ledger.js';
 import { suspicionOf, writeSuspicion } from '../../../store/workers/suspicion.js';
+import { convict } from '../../../workers/load/convict.js';
+import { MemoryBudget } from '../../../workers/load/memory-budget.js';
 import { WorkerLoad } from '../../../workers/load/worker-load.js';
 import { eventually, gate, startStack } from '../../support/stack.js';
 
@@ -95,4 +97,26 @@ test("a worker that wakes does not write over its successor's record", async () 
   await place.awaitModel(() => sleep(50));
   expect(await record()).toEqual(successors);
   await place.leave(false);
+});
+
+test('a Thread that has ended workers is refused for as long as it is too large for them', async () => {
+  const submit = async () => {
+    const { submissionId } = await stack.client.submit('idle', 'x'.repeat(1000), { threadId: 'large' });
+    return getSubmission(stack.backend.store.db, { tenant: 'default', runId: submissionId });
+  };
+  async function failureWith(bytes, row) {
+    const load = new WorkerLoad(stack.backend, new MemoryBudget(bytes));
+    const place = load.placeFor({}, { attempt: 1, signal: new AbortController().signal });
+    await place.makeRoom(row);
+    await place.leave(false);
+    return (await stack.client.submission(row.id)).settlement?.failure;
+  }
+  const first = await submit();
+  expect(await failureWith(1000, first)).toBeUndefined();
+  await convict(stack.backend, first, {});
+
+  const refusal = { code: 'crashed_worker', message: expect.stringContaining('still too large') };
+  expect(await failureWith(1000, await submit())).toEqual(refusal);
+  expect(await failureWith(1000, await submit())).toEqual(refusal);
+  expect(await failureWith(1e9, await submit())).toBeUndefined();
 });
