@@ -1,23 +1,57 @@
 // Plays recorded conversations, whose source and form are in recordings.ts. The airline's ledger is the judge.
-import { expect, test } from '@jest/globals';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, describe, expect, test } from '@jest/globals';
 import { startPerdure } from './perdure.js';
 import { play } from './play.js';
 import { killSample, readRecordings, writesOf } from './recordings.js';
+import { replayExports } from './replay.js';
 
 const conversations = readRecordings();
 const writes = writesOf(conversations);
 const EACH_WRITE_ONCE = { repeated: [], lost: [], unfinished: [] };
+
+const exportTo = mkdtempSync(join(tmpdir(), 'perdure-airline-'));
+afterAll(() => rmSync(exportTo, { recursive: true }));
 
 test('the recordings hold 100 conversations and 88 writes', () => {
   expect([conversations.length, writes.length]).toEqual([100, 88]);
 });
 
 test('as recorded: each write happens once, and nobody is asked', async () => {
-  expect(await play(startPerdure, conversations)).toMatchObject({
+  expect(await play((world) => startPerdure(world, { exportTo }), conversations)).toMatchObject({
     ...EACH_WRITE_ONCE,
     resolved: { completed: 0, never_happened: 0 },
     // Its last request takes 27 Turns.
     outOfTurns: ['2-1'],
+  });
+});
+
+describe('`perdure replay` of what that test exported', () => {
+  const NO_EFFECT = { airlineRequests: 0, filesMade: [] };
+
+  test('with recorded replies and no model: no difference, and no effect', async () => {
+    const replayed = await replayExports([exportTo, '--recorded', '--strict']);
+    expect(replayed).toMatchObject({ code: 0, counts: { same: 100 }, ...NO_EFFECT });
+  });
+
+  test('with a model that alters one argument of one booking: exactly that Thread differs, and no effect', async () => {
+    const altered = structuredClone(conversations);
+    const isBooking = ({ call }) => call?.name === 'book_reservation' && call.isWrite;
+    const { id, moves } = altered.findLast((each) => each.moves.some(isBooking));
+    const { input } = moves.find(isBooking).call;
+    const booked = input.total_baggages++;
+
+    const replayed = await replayExports([exportTo], altered);
+    expect(replayed).toMatchObject({ code: 1, counts: { same: 99, different: 1 }, ...NO_EFFECT });
+    expect(replayed.threads.find(({ status }) => status === 'different')).toMatchObject({
+      threadId: id,
+      difference: { kind: 'arguments', path: 'book_reservation.total_baggages', before: booked, after: booked + 1 },
+    });
+    // The other 99 have just shown that they are the same under the model that recorded them.
+    const unaltered = await replayExports([join(exportTo, `${id}.jsonl`)], conversations);
+    expect(unaltered).toMatchObject({ code: 0, counts: { same: 1 }, ...NO_EFFECT });
   });
 });
 

@@ -1,13 +1,19 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startCluster } from '../support/crash.js';
 
-/** Perdure as a system for `play`: a real API and a real worker, and a person who answers the inbox. */
-export async function startPerdure({ model, backend }, { onError, ...clusterOptions } = {} as any) {
+/**
+ * Perdure as a system for `play`: a real API and a real worker, and a person who answers the inbox. With `exportTo`, a
+ * folder, each Thread is exported there at the end.
+ */
+export async function startPerdure({ model, backend }, { onError, exportTo, ...clusterOptions } = {} as any) {
   const env = { ...model.env(), AIRLINE_URL: backend.url, AIRLINE_ON_ERROR: onError };
   const cluster = await startCluster('test/airline/airline.config.ts', { ...clusterOptions, env });
   const { client } = cluster;
   const resolved = { completed: 0, never_happened: 0 };
   const outOfTurns = [];
+  const threadIds = new Set<string>();
   const stopping = new AbortController();
 
   /** All that the person has is the key that the Request names, and the backend's ledger to look it up in. */
@@ -27,6 +33,7 @@ export async function startPerdure({ model, backend }, { onError, ...clusterOpti
   const person = answerInbox();
 
   async function say(threadId, text) {
+    threadIds.add(threadId);
     // A signal for each Run, because fetch leaves its listeners on one until they are collected.
     const signal = AbortSignal.any([stopping.signal]);
     const run = client.run('airline', text, { threadId, signal });
@@ -39,12 +46,17 @@ export async function startPerdure({ model, backend }, { onError, ...clusterOpti
     await say(threadId, 'Please go on.');
   }
 
+  async function exportThreads() {
+    for (const id of exportTo ? threadIds : [])
+      writeFileSync(join(exportTo, `${id}.jsonl`), await (await client.exportThread(id)).text());
+  }
+
   return {
     say,
     killAndRestart: () => cluster.worker.restart('SIGKILL'),
     async stop() {
       stopping.abort();
-      await person.finally(cluster.stop);
+      await person.then(exportThreads).finally(cluster.stop);
       return { resolved, outOfTurns };
     },
   };
