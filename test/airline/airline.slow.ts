@@ -47,7 +47,12 @@ describe('`perdure replay` of what that test exported', () => {
     expect(replayed).toMatchObject({ code: 1, counts: { same: 99, different: 1 }, ...NO_EFFECT });
     expect(replayed.threads.find(({ status }) => status === 'different')).toMatchObject({
       threadId: id,
-      difference: { kind: 'arguments', path: 'book_reservation.total_baggages', before: booked, after: booked + 1 },
+      difference: {
+        kind: 'arguments',
+        path: 'book_reservation.total_baggages',
+        before: booked,
+        after: booked + 1,
+      },
     });
     // The other 99 have just shown that they are the same under the model that recorded them.
     const unaltered = await replayExports([join(exportTo, `${id}.jsonl`)], conversations);

@@ -20,7 +20,8 @@ export async function replayExports(args, conversations?) {
   try {
     const config = mirrored('test/airline/airline.config.ts');
     const env = { ...model?.env(), AIRLINE_URL: airline.url };
-    const { code, stdout } = await spawnCli(['replay', ...args, '--config', config, '--json'], { cwd, env }).exited;
+    const { code, stdout } = await spawnCli(['replay', ...args, '--config', config, '--json'], { cwd, env })
+      .exited;
     return { code, ...JSON.parse(stdout), airlineRequests, filesMade: readdirSync(cwd) };
   } finally {
     await Promise.all([airline.close(), model?.close()]);

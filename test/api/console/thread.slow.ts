@@ -1,5 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
+import { defineAgent } from 'perdure';
+import { replay, scriptedModel } from 'perdure/testing';
 import { eventually } from '../../support/stack.js';
 import { useConsole } from './open-console.js';
 import { COMPLAINT, QUOTE, supportDesk } from './support-desk.js';
@@ -114,6 +116,19 @@ test('a Thread is found and opened with the keyboard alone', async () => {
   await page.keyboard.press('ArrowDown');
   await page.keyboard.press('Enter');
   await page.getByRole('heading', { name: 'Anything about zebras?' }).waitFor();
+});
+
+test('a Thread is exported as a test case, which replays', async () => {
+  const threadId = '.ticket 7/a';
+  await app.stack.client.run('fraud_check', 'Keep this.', { threadId });
+  const page = await app.open(`threads/${encodeURIComponent(threadId)}`);
+  await page.button('Export as a test case').click();
+  await page.see('perdure replay case-.ticket_7_a.jsonl');
+  const [download] = await Promise.all([page.waitForEvent('download'), page.button('Download').click()]);
+  expect(download.suggestedFilename()).toBe('case-.ticket_7_a.jsonl');
+  const agents = [defineAgent({ id: 'fraud_check', instructions: 'Check.' })];
+  const report = await replay({ agents, model: scriptedModel(['Fine.']) }, await download.path());
+  expect(report.threads[0].conversation.after[0]).toMatchObject({ input: 'Keep this.' });
 });
 
 test('a Thread is exported as a file, and erased once its forks are decided on', async () => {

@@ -25,30 +25,55 @@ beforeAll(async () => {
   await old.set({ createdAt: '2020-01-01T00:00:00.000Z' }).execute();
   const files = { 'cases/a.jsonl': await (await stack.client.exportThread('a')).text(), 'bad.jsonl': '{}' };
   await stack.stop();
-  const env = { PERDURE_CONFIG: mirrored('test/workers/replay/refunds.config.ts'), PERDURE_DATABASE_URL: database.url, REPLAYING: '1' };
+  const env = {
+    PERDURE_CONFIG: mirrored('test/workers/replay/refunds.config.ts'),
+    PERDURE_DATABASE_URL: database.url,
+    REPLAYING: '1',
+  };
   cli = project({ files, env });
 });
 afterAll(() => database.remove());
 
-const storedBytes = () => (database.url.startsWith('file:') ? readFileSync(database.url.slice(5)) : Buffer.of());
+const storedBytes = () =>
+  database.url.startsWith('file:') ? readFileSync(database.url.slice(5)) : Buffer.of();
 
 test('stored Threads are chosen by agent and age, the database stays as it was, and the reports show the difference', async () => {
   const before = storedBytes();
-  const args = ['replay', '--agent', 'support', '--since', '7d', '--html', 'out/replay.html', '--junit', 'out/junit.xml'];
+  const args = [
+    'replay',
+    '--agent',
+    'support',
+    '--since',
+    '7d',
+    '--html',
+    'out/replay.html',
+    '--junit',
+    'out/junit.xml',
+  ];
   const { code, stdout, stderr } = await cli.run(args, { env: { GENEROUS: HOSTILE } });
   expect([code, paid.length, storedBytes().equals(before)]).toEqual([1, 4, true]);
   expect(stderr).toMatch(/^\[1\/2, \$0\.\d+\] \w+: \w\n\[2\/2, /);
-  expect(stdout).toMatch(/^same +a .*\ndifferent +b +\(Turns 2 → 1, .*\n +refund.cents was 4200, and is now 8400\n\n2 Threads/);
+  expect(stdout).toMatch(
+    /^same +a .*\ndifferent +b +\(Turns 2 → 1, .*\n +refund.cents was 4200, and is now 8400\n\n2 Threads/,
+  );
   const [html, junit] = ['replay.html', 'junit.xml'].map((name) => join(cli.folder, 'out', name));
   expect(statSync(html).mode & 0o777).toBe(0o600);
 
-  const server = await listen((_request, response) => response.setHeader('content-type', 'text/html').end(readFileSync(html)));
+  const server = await listen((_request, response) =>
+    response.setHeader('content-type', 'text/html').end(readFileSync(html)),
+  );
   const browser = await startBrowser();
   try {
     const { page, problems } = await browser.open(server.url);
     const [recorded, replayed] = await page.locator('details.thread[open] td').allInnerTexts();
-    expect([recorded, replayed]).toEqual([expect.stringContaining(HOSTILE), expect.stringContaining(HOSTILE)]);
-    expect(await page.locator('.call.marked').allInnerTexts()).toEqual([expect.stringContaining('4200'), expect.stringContaining('8400')]);
+    expect([recorded, replayed]).toEqual([
+      expect.stringContaining(HOSTILE),
+      expect.stringContaining(HOSTILE),
+    ]);
+    expect(await page.locator('.call.marked').allInnerTexts()).toEqual([
+      expect.stringContaining('4200'),
+      expect.stringContaining('8400'),
+    ]);
     await page.setViewportSize({ width: 390, height: 800 });
     expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(390);
 

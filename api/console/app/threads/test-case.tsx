@@ -22,8 +22,8 @@ export function TestCaseButton({ threadId }: { threadId: string }) {
           }}
         >
           <p>
-            Keep the file with your code, and replay it after you change a prompt, a model or a tool. Tools’ results
-            come from the file, so nothing is paid or sent again.
+            Keep the file with your code, and replay it after you change a prompt, a model or a tool. Tools’
+            results come from the file, so nothing is paid or sent again.
           </p>
           <pre>perdure replay {name}</pre>
           <p>It holds all that was said, and all that tools returned.</p>
