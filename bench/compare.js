@@ -19,6 +19,7 @@ const ROWS = {
   floor: { title: 'Floor: two empty activities a Turn', system: 'floor' },
   readonly: { title: 'Perdure', system: 'perdure' },
   ordinary: { title: 'Perdure, ordinary tool', system: 'perdure', seldom: true },
+  'local-floor': { title: 'Floor, low-latency: one empty local activity a Run', system: 'floor' },
   local: { title: 'Perdure, low-latency', system: 'perdure' },
   'local-ordinary': { title: 'Perdure, low-latency, ordinary tool', system: 'perdure', seldom: true },
   plugin: { title: '@temporalio/ai-sdk', system: 'plugin' },

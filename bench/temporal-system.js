@@ -14,11 +14,16 @@ export async function serveWorkflow({ clientSdk, workerSdk, workflow, check = ()
   const worker = await workerSdk.Worker.create({ connection, taskQueue, ...SLOTS, ...options });
   void worker.run();
   const client = new clientSdk.Client({ connection: await clientSdk.Connection.connect({ address }) });
+  const eager = new clientSdk.Client({ connection });
   serve(
     timing({
-      async run(turns) {
+      async run(turns, variant) {
         const workflowId = randomUUID();
-        check(await client.workflow.execute(workflow, { taskQueue, workflowId, args: [turns] }));
+        const options = { taskQueue, workflowId, args: [turns] };
+        if (variant === 'local-floor')
+          await eager.workflow.start(workflow, { ...options, args: [turns, true], requestEagerStart: true });
+        else await client.workflow.start(workflow, options);
+        check(await client.workflow.getHandle(workflowId).result());
         return workflowId;
       },
       bytes: (workflowId) => historyBytes(client, workflowId),

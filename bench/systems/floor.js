@@ -1,4 +1,5 @@
-// The least that Temporal can do for a Turn: two activities that do nothing.
+// The least that Temporal can do for a Turn: two activities that do nothing. And for a whole low-latency Run: an eager
+// start, and one local activity that does nothing.
 import * as clientSdk from '@temporalio/client';
 import * as workerSdk from '@temporalio/worker';
 import { serveWorkflow } from '../temporal-system.js';
