@@ -3,6 +3,7 @@ import type { JsonObject } from '../../shared/json.js';
 import type { ModelRequest } from '../../shared/models/model-call.js';
 import type { CallOptions, ProviderModel, StreamPart } from '../../shared/models/provider-model.js';
 import { fitToModel } from './fit/fit-to-model.js';
+import { withWholeCharacters } from './fit/text.js';
 import { openStream } from './open-stream.js';
 import { withPromptCaching } from './prompt-caching.js';
 import { providerCall } from './provider-call.js';
@@ -25,7 +26,7 @@ export async function streamParts(
   { model, request, cache, outputSchema, signal }: StreamOptions,
   onPart: (part: StreamPart) => void,
 ): Promise<void> {
-  const { provider, options: asked } = await providerCall(model, request);
+  const { provider, options: asked } = await providerCall(model, withWholeCharacters(request));
   signal.throwIfAborted();
   const { options, restore } = fitToModel(provider, asked);
   const sent = withDefaults(provider, cache ? withPromptCaching(provider, options) : options);

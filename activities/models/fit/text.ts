@@ -1,9 +1,11 @@
+import type { ModelMessage } from 'ai';
+import { memoized } from '../../../shared/collections.js';
+import type { ModelRequest } from '../../../shared/models/model-call.js';
 import type { CallOptions, PromptMessage, Family } from '../../../shared/models/provider-model.js';
 
 const holdsText = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !(value instanceof Uint8Array);
 
-// Every Turn checks its whole prompt, so this allocates nothing.
 function isBroken(value: unknown): boolean {
   if (typeof value === 'string') return !value.isWellFormed();
   if (Array.isArray(value)) return value.some(isBroken);
@@ -24,6 +26,16 @@ function wellFormed<Value>(value: Value): Value {
   return Object.fromEntries(entries) as Value;
 }
 
+/** A Turn's messages are those of the last Turn and a few more, so each is checked once. */
+const wellFormedMessage = memoized(wellFormed<ModelMessage>);
+
+export const withWholeCharacters = (request: ModelRequest): ModelRequest => ({
+  ...request,
+  system: wellFormed(request.system),
+  messages: request.messages.map(wellFormedMessage),
+  tools: wellFormed(request.tools),
+});
+
 /** Converse refuses a result without text, and Claude an error without any. */
 function withoutBlankResults(message: PromptMessage): PromptMessage {
   if (message.role !== 'tool') return message;
@@ -39,5 +51,5 @@ function withoutBlankResults(message: PromptMessage): PromptMessage {
 export function withValidText(options: CallOptions, family: Family): CallOptions {
   const said = options.prompt.filter(({ role, content }) => role !== 'system' || content.trim() !== '');
   const prompt = family.converse || family.claude ? said.map(withoutBlankResults) : said;
-  return { ...options, prompt: wellFormed(prompt), tools: wellFormed(options.tools) };
+  return { ...options, prompt };
 }
