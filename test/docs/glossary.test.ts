@@ -13,8 +13,8 @@ const rowsOf = (text) =>
   [...text.matchAll(/^\| (?!Term |-)(.+) \|$/gm)].map(([, row]) =>
     row.split(' | ').map((cell) => cell.trim()),
   );
-const [terms, departures] = parsePage('docs/glossary.md').prose.split('## Departures').map(rowsOf);
-const nameOf = (cell) => cell.replace(/^\[(.+)\]\(.+\)/, '$1').replace(' †', '');
+const terms = rowsOf(parsePage('docs/glossary.md').prose);
+const nameOf = (cell) => cell.replace(/^\[(.+)\]\(.+\)/, '$1');
 
 /** Read as text, because a type leaves nothing to import. */
 function exportsOf(subpath) {
@@ -80,9 +80,4 @@ test('every term but Skill names something in the product', () => {
   expect(terms.filter(([, , where]) => !where.includes('`')).map(([term]) => nameOf(term))).toEqual([
     'Skill',
   ]);
-});
-
-test('the terms that are marked as departing are the ones explained', () => {
-  const marked = terms.map(([term]) => term).filter((term) => term.endsWith('†'));
-  expect(departures.map(([term]) => term)).toEqual(marked.map(nameOf));
 });

@@ -6,6 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { ROOT } from '../../scripts/mirror.js';
 import { pages } from '../docs/pages.js';
+import { followTutorial } from '../docs/tutorial.js';
 import { spawnProgram } from '../support/cli.js';
 
 const scratch = mkdtempSync(join(tmpdir(), 'perdure-install-'));
@@ -52,56 +53,27 @@ async function copyCheckout() {
 beforeAll(() => Promise.all([offerCompiledSqlite(), copyCheckout()]));
 afterAll(() => rmSync(scratch, { recursive: true }));
 
-/** Neither React nor esbuild is installed, so the console can only be the prebuilt one. */
-async function expectConsole(project) {
-  expect(existsSync(join(project, 'node_modules/react'))).toBe(false);
-  const api = spawnProgram(join(project, 'node_modules/.bin/perdure'), ['api', '--port', '0'], {
-    cwd: project,
-    env: { ...env, TEMPORAL_ADDRESS: process.env.PERDURE_TEST_TEMPORAL_ADDRESS },
-  });
-  try {
-    const [url] = await api.waitFor(/http:\S+/);
-    const [, script] = /<script[^>]* src="([^"]+)"/.exec(await (await fetch(url)).text());
-    expect(await (await fetch(new URL(script, url))).text()).toContain('/v1/threads');
-  } finally {
-    await api.kill();
-  }
-}
-
-async function installAndRun(name, source, manifest) {
+async function installAndRun(name, source) {
   const project = join(scratch, name);
   mkdirSync(project);
-  writeFileSync(join(project, 'package.json'), JSON.stringify(manifest));
-  const install = await run(project, 'npm', 'install', source);
-  expect(install.stderr).not.toMatch(/EBADENGINE|ERESOLVE/);
-
-  await run(project, 'npx', '--no', 'perdure', 'init');
-  const { stdout, stderr } = await run(
-    project,
-    'npx',
-    '--no',
-    'perdure',
-    'run',
-    'assistant',
-    'one two three',
-  );
-  expect(stdout).toBe('Words in your message: 3.\n');
-  expect(stderr).toMatch(/scripted model[^]*count_words/);
+  await followTutorial(project, source, env);
   // The worker took the prebuilt bundle: one made on the spot would have been cached here.
   expect(existsSync(join(project, 'node_modules/perdure/dist/.cache'))).toBe(false);
-  await expectConsole(project);
+  // Without React and esbuild, the console that was served can only be the prebuilt one.
+  expect(existsSync(join(project, 'node_modules/react'))).toBe(false);
+  for (const path of ['llms.txt', 'docs/tutorial.md'])
+    expect(existsSync(join(project, 'node_modules/perdure', path))).toBe(true);
   return project;
 }
 
-test.concurrent('from npm pack, init then run does the main job, and the types hold', async () => {
+test.concurrent('from npm pack, the tutorial works as written, and the types hold', async () => {
   const copy = join(scratch, 'packed');
   cpSync(repository, copy, { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
   await run(copy, 'npm', 'pack');
   const { version } = JSON.parse(readFileSync(join(copy, 'package.json'), 'utf8'));
-  const project = await installAndRun('from-tarball', join(copy, `perdure-${version}.tgz`), {
-    type: 'module',
-  });
+  const project = await installAndRun('from-tarball', join(copy, `perdure-${version}.tgz`));
+  await run(project, 'npm', 'pkg', 'set', 'type=module');
 
   // No optional peer is installed, and none may be needed until it is used.
   const imports = readdirSync(join(ROOT, 'exports')).map(
@@ -118,10 +90,9 @@ test.concurrent('from npm pack, init then run does the main job, and the types h
     "import { defineAgent } from 'perdure';\n// @ts-expect-error\ndefineAgent({ id: 1, instructions: '' });\n",
   );
   const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext'];
-  await run(project, join(ROOT, 'node_modules/.bin/tsc'), ...flags, 'temporal.config.ts', 'misuse.ts');
+  await run(project, join(ROOT, 'node_modules/.bin/tsc'), ...flags, 'starter.config.ts', 'misuse.ts');
 });
 
-test.concurrent('from a git URL, init then run does the main job', async () => {
-  // As `npm init` leaves a project: CommonJS.
-  await installAndRun('from-git', `git+${pathToFileURL(repository)}`, {});
+test.concurrent('from a git URL, the tutorial works as written', async () => {
+  await installAndRun('from-git', `git+${pathToFileURL(repository)}`);
 });
