@@ -1,6 +1,7 @@
 import type { Feature } from '../activities/feature.js';
 import { browser } from './browser/feature.js';
 import { mcp } from './mcp/feature.js';
+import { oauth } from './mcp/oauth/feature.js';
 import { memory } from './memory/feature.js';
 import { operations } from './operations/feature.js';
 import { processors } from './processors/feature.js';
@@ -25,6 +26,7 @@ export const FEATURES: Feature[] = [
   browser,
   sandbox,
   mcp,
+  oauth,
   spending,
   operations,
   takeover,

@@ -3,6 +3,7 @@ import type { ClientOptions } from '../api/client/transport.js';
 import type { Config } from './config.js';
 import { importMethods } from './import/client.js';
 import { linkMethods } from './links/client.js';
+import { oauthMethods } from './mcp/oauth/client.js';
 import { memoryMethods } from './memory/client.js';
 import { operationMethods } from './operations/client.js';
 import { processorMethods } from './processors/client.js';
@@ -21,6 +22,7 @@ export function createClient<C extends Config = Config>(options: ClientOptions) 
     ...linkMethods(options),
     ...memoryMethods(options),
     ...operationMethods(options),
+    ...oauthMethods(options),
     ...processorMethods(options),
     ...retentionMethods(options),
     ...scheduleMethods(options),

@@ -3,6 +3,7 @@ import type { CoreConfig } from '../shared/config/config.js';
 import { buildRegistry, type Registry } from '../shared/config/registry.js';
 import { LINK_SHAPE, type LinksOptions } from './links/config.js';
 import { checkServing, MCP_SHAPE, type McpOptions } from './mcp/config.js';
+import { OAUTH_SHAPE, type OAuthOptions } from './mcp/oauth/config.js';
 import { checkMemoryPrices, MEMORY_SHAPE, type MemoryOptions } from './memory/config.js';
 import { PROCESSOR_SHAPE, type ProcessorsOptions } from './processors/config.js';
 import { RETENTION_SHAPE, type RetentionOptions } from './retention/config.js';
@@ -18,6 +19,7 @@ export interface Config<Agents extends AgentEntry = AgentEntry>
     LinksOptions,
     McpOptions,
     MemoryOptions,
+    OAuthOptions,
     ProcessorsOptions,
     RetentionOptions,
     SpendingOptions,
@@ -33,6 +35,7 @@ export function resolveConfig(config: Config): Registry {
     ...LINK_SHAPE,
     ...MCP_SHAPE,
     ...MEMORY_SHAPE,
+    ...OAUTH_SHAPE,
     ...PROCESSOR_SHAPE,
     ...RETENTION_SHAPE,
     ...SPENDING_SHAPE,

@@ -7,7 +7,8 @@ import { chatRoutes } from './chat/routes.js';
 import { buildFetchHandler, type FetchHandler, type FetchHandlerOptions } from './fetch/handler.js';
 import { importRoutes } from './import/routes.js';
 import { linkRoutes } from './links/routes.js';
-import { mcpRoutes, refuseOtherMethods } from './mcp/routes.js';
+import { oauthRoutes } from './mcp/oauth/routes.js';
+import { mcpRoutes, refuseOtherMethods } from './mcp/serving/routes.js';
 import { memoryRoutes } from './memory/routes.js';
 import { operationRoutes } from './operations/routes.js';
 import { processorRoutes } from './processors/routes.js';
@@ -34,6 +35,7 @@ export const FEATURE_API: FeatureApi = {
     ...memoryRoutes,
     ...processorRoutes,
     ...mcpRoutes,
+    ...oauthRoutes,
     ...spendingRoutes,
     ...operationRoutes,
   ],

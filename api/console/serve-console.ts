@@ -35,7 +35,8 @@ export const serveConsole = (): Router =>
     .get('/', async ({ originalUrl }, response) => {
       // The page names its files and the API relative to itself, so under a prefix it needs the final slash.
       const lastSegment = originalUrl.split('?')[0]?.split('/').at(-1);
-      if (lastSegment) response.redirect(`./${lastSegment}/`);
+      const query = originalUrl.replace(/^[^?]*/, '');
+      if (lastSegment) response.redirect(`./${lastSegment}/${query}`);
       else await send(response, 'index.html');
     })
     .get('/console/:name', async ({ params }, response, next) => {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { HttpUrl } from '../../shared/schemas/checks.js';
+import { HttpUrl, Secrets } from '../../shared/schemas/checks.js';
 
 export interface LinksOptions {
   /** Turns on signed links, with which a person answers one Request without signing in. */
@@ -11,13 +11,8 @@ export interface LinksOptions {
   };
 }
 
-const Secret = z
-  .string()
-  .trim()
-  .min(32, 'Must be at least 32 characters. `openssl rand -base64 32` makes them');
-
 const Links = z.strictObject({
-  secret: z.preprocess((secret) => [secret].flat(), z.array(Secret).min(1)),
+  secret: Secrets,
   baseUrl: HttpUrl.refine((url) => !/[?#]/.test(url), 'Must have no query or fragment').optional(),
 });
 export type Links = z.output<typeof Links>;

@@ -5,7 +5,7 @@ import { configError } from '../../shared/schemas/checks.js';
 import { quoted } from '../../shared/text.js';
 
 export interface McpOptions {
-  /** Serves agents as MCP tools at `POST /mcp`. It needs `@modelcontextprotocol/sdk`. Default `false`. */
+  /** Serves agents as MCP tools at `POST /mcp`. It needs `@modelcontextprotocol/server`. Default `false`. */
   mcp?:
     | boolean
     | {

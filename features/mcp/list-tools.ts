@@ -36,6 +36,10 @@ export const ListedTool = z
     };
   });
 export type ListedTool = z.output<typeof ListedTool>;
+
+/** What a call is bound to. `server` is the toolkit's name. */
+export type ToolIdentity = Pick<ListedTool, 'name' | 'version' | 'hinted'> & { server: string };
+
 export type Listing = ReadonlyMap<string, ListedTool>;
 
 const MAX_NAME = 64;
@@ -55,7 +59,7 @@ export function toolNamer(prefix: string, names: readonly string[]): (name: stri
 }
 
 const MAX_TOOLS = 5000;
-const MAX_PAGES = 1000;
+export const MAX_PAGES = 1000;
 
 /** A tool is called by its name, so that stays whole even where a weak password, such as "postgres", is part of it. */
 function pageSchema(redact: Redact) {

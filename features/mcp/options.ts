@@ -1,9 +1,11 @@
 import { z } from 'zod';
+import { isLoopback } from '../../api/http/local-only.js';
 import { HandlerTimeout } from '../../shared/agents/resolve-tool.js';
 import { MAX_TIMER_MS, PositiveMilliseconds, type Duration } from '../../shared/duration.js';
+import { AnsweringRole } from '../../shared/identity.js';
 import type { JsonObject } from '../../shared/json.js';
-import { aFunction, checked } from '../../shared/schemas/checks.js';
-import type { RunContext, ToolContext } from '../../shared/tools/tool.js';
+import { aFunction, checked, configError, HttpUrl } from '../../shared/schemas/checks.js';
+import type { Question, RunContext, ToolContext } from '../../shared/tools/tool.js';
 
 /** An entry that is undefined is left out. */
 type Values = Record<string, string | undefined>;
@@ -36,6 +38,10 @@ interface CommonOptions {
   stateless?: boolean;
   /** For one call. Default 60 s. */
   timeout?: Duration;
+  /** For a call that its server runs as a task, from start to end. Default 7 days. */
+  taskTimeout?: Duration;
+  /** The terms on which a server's questions are asked, as clarifications. `false` tells it that nobody can answer. */
+  elicitation?: boolean | Pick<Question<unknown>, 'expiresIn' | 'role' | 'blocking'>;
   /** A connection that is unused for this long is closed. Default 5 minutes. */
   idleTimeout?: Duration;
 }
@@ -49,10 +55,26 @@ interface ProgramOptions {
   cwd?: string;
 }
 
+interface OAuthClientOptions extends Pick<Question<unknown>, 'expiresIn' | 'blocking'> {
+  /** What the server is for. The model reads it until the server's tools can be listed. */
+  description?: string;
+  /** Scopes to ask for, with spaces between them, beside those that the server demands. Default: all that it lists. */
+  scope?: string;
+  /** A client that you have registered. Default: one is registered for each account. */
+  clientId?: string;
+  clientSecret?: string;
+  /** The only authorization server that may be used. Required with `clientSecret`. */
+  issuer?: string;
+  /** Where you host a Client ID Metadata Document, for authorization servers that take one. */
+  clientMetadataUrl?: string;
+}
+
 interface EndpointOptions {
   /** A Streamable HTTP endpoint. */
   url: string | URL;
   headers?: ValuesOfRun;
+  /** Each principal connects their own account. It needs `oauth` in the config. */
+  oauth?: boolean | OAuthClientOptions;
 }
 
 export type McpToolkitOptions = CommonOptions & (ProgramOptions | EndpointOptions);
@@ -91,6 +113,25 @@ const aValuesOfRun = z.custom<ValuesOfRun>(
 const namesOr = <Fn>() =>
   z.union([z.array(z.string()), aFunction<Fn>()], 'Expected a list of names, or a function').optional();
 
+const waiting = { expiresIn: PositiveMilliseconds.optional(), blocking: z.boolean().optional() };
+const Text = z.string().trim().min(1).optional();
+
+const OAuthClient = z
+  .strictObject({
+    ...waiting,
+    description: Text,
+    scope: Text,
+    clientId: Text,
+    clientSecret: Text,
+    issuer: HttpUrl.optional(),
+    clientMetadataUrl: z.url({ protocol: /^https$/, error: 'Must be an https URL' }).optional(),
+  })
+  .refine(({ clientSecret, clientId, issuer }) => !clientSecret || (clientId && issuer), {
+    path: ['clientSecret'],
+    error: 'Needs `clientId` and `issuer`, so that the server cannot have it sent elsewhere',
+  });
+export type OAuthClient = z.output<typeof OAuthClient>;
+
 const common = {
   name: z.string().regex(/^[\w-]{1,32}$/, 'Must be 1 to 32 letters, digits, "_" or "-"'),
   tools: namesOr<(tool: string) => boolean>(),
@@ -115,6 +156,13 @@ const common = {
   onError: z.literal('report').optional(),
   stateless: z.boolean().default(false),
   timeout: HandlerTimeout.default(60_000),
+  taskTimeout: PositiveMilliseconds.prefault('7d'),
+  elicitation: z
+    .preprocess(
+      (given) => (given === true ? {} : given),
+      z.union([z.literal(false), z.strictObject({ ...waiting, role: AnsweringRole.optional() })]),
+    )
+    .default({}),
   idleTimeout: PositiveMilliseconds.transform((ms) => Math.min(ms, MAX_TIMER_MS)).default(300_000),
 };
 
@@ -133,11 +181,16 @@ const Endpoint = z.strictObject({
     .pipe(z.url({ protocol: /^https?$/, error: 'Expected an http:// or https:// URL' }))
     .refine((url) => !URL.parse(url)?.username && !URL.parse(url)?.password, 'Put credentials in `headers`'),
   headers: aValuesOfRun.default({}),
+  oauth: z
+    .preprocess((given) => (given === true ? {} : given || undefined), OAuthClient.optional())
+    .optional(),
 });
 
 export type Settings = z.output<typeof Program> | z.output<typeof Endpoint>;
 
 const subjectOf = (options: unknown) => `mcpToolkit ${JSON.stringify((Object(options) as Settings).name)}`;
+
+const isPrivateChannel = ({ protocol, hostname }: URL) => protocol === 'https:' || isLoopback(hostname);
 
 const givenIn = (settings: Settings) => ('url' in settings ? settings.headers : settings.env);
 
@@ -151,6 +204,8 @@ function withValues(settings: Settings, values: Values): Target {
 
 export function settingsOf(options: McpToolkitOptions): Settings {
   const settings = checked(subjectOf(options), 'url' in Object(options) ? Endpoint : Program, options);
+  if ('url' in settings && settings.oauth && !isPrivateChannel(new URL(settings.url)))
+    throw configError(subjectOf(options), 'url: Must be https with `oauth`, as tokens are sent to it');
   const given = givenIn(settings);
   // Fixed values are checked as the config loads.
   if (typeof given !== 'function') withValues(settings, given);

@@ -1,15 +1,14 @@
 import { digestOf } from '../../shared/hash.js';
-import type { JsonObject } from '../../shared/json.js';
 import type { Backend } from '../../store/backend.js';
-import { Connection, type CallOptions } from './connection.js';
+import { Connection, type CallOptions, type CallParams } from './connection.js';
 import { McpFailure } from './failure.js';
-import type { ListedTool, Listing } from './list-tools.js';
+import type { Listing, ToolIdentity } from './list-tools.js';
 import type { Target } from './options.js';
 import { redactorOf, type Redact } from './redact.js';
-import { loadSdk, type Sdk } from './transport.js';
+import { loadSdk, type Bearer, type Sdk } from './transport.js';
 
 /** Stops waiting when `signal` fires. The work goes on, as other Runs may be waiting for it too. */
-function unlessAborted<Value>(signal: AbortSignal, work: Promise<Value>): Promise<Value> {
+export function unlessAborted<Value>(signal: AbortSignal, work: Promise<Value>): Promise<Value> {
   return new Promise((resolve, reject) => {
     const giveUp = () => reject(new McpFailure('unsent', 'it was not ready in time'));
     if (signal.aborted) giveUp();
@@ -18,21 +17,42 @@ function unlessAborted<Value>(signal: AbortSignal, work: Promise<Value>): Promis
   });
 }
 
+const KEPT_TOKENS = 10;
+
 /** One server under one set of credentials, through as many connections as it takes. */
 export class ServerLink {
-  readonly redact: Redact;
   /** The last list that it gave. */
   known?: Listing;
   private current?: Connection;
   /** Each connection that is not closed yet, with how many requests are on it. */
   private readonly users = new Map<Connection, number>();
   private closed = false;
+  private readonly bearer?: Bearer;
+  /** The OAuth tokens that it has carried lately, oldest first. */
+  private tokens: string[] = [];
+  private hide: Redact;
 
   constructor(
     private readonly sdk: Sdk,
-    private readonly target: Target,
+    private readonly lease: Lease,
   ) {
-    this.redact = redactorOf(target);
+    this.hide = redactorOf(lease.target);
+    if (lease.grantedAt !== undefined) this.bearer = {};
+  }
+
+  readonly redact: Redact = (text) => this.hide(text);
+
+  /** Whether it leads to a program or a session, which no other worker reaches. */
+  get holdsState(): boolean {
+    return this.current?.holdsState ?? false;
+  }
+
+  /** Sends this token from now on, unless a slow Run brings one that has been replaced. */
+  carry(token: string): void {
+    if (!this.bearer || this.tokens.includes(token)) return;
+    this.bearer.token = token;
+    this.tokens = [...this.tokens, token].slice(-KEPT_TOKENS);
+    this.hide = redactorOf(this.lease.target, this.tokens);
   }
 
   async tools(signal: AbortSignal): Promise<Listing> {
@@ -40,13 +60,21 @@ export class ServerLink {
     return this.known;
   }
 
-  call(tool: ListedTool, input: JsonObject, options: CallOptions): Promise<unknown> {
+  call(tool: ToolIdentity, params: CallParams, options: CallOptions): Promise<unknown> {
     return this.connected(options.signal, async (connection) => {
       // A new connection may lead to a newer server than the one that the call was approved for.
       const listed = (await unlessAborted(options.signal, connection.tools())).get(tool.name);
       if (listed?.version !== tool.version)
         throw new McpFailure('refused', 'it has changed or removed this tool, so the call was not sent');
-      return connection.call(tool.name, input, options);
+      return connection.call(listed, params, options);
+    });
+  }
+
+  /** A request about a task. */
+  send(method: string, params: Record<string, unknown>, options: CallOptions): Promise<unknown> {
+    return this.connected(options.signal, async (connection) => {
+      await unlessAborted(options.signal, connection.tools());
+      return connection.send(method, params, options);
     });
   }
 
@@ -64,7 +92,7 @@ export class ServerLink {
     if (this.closed) throw new McpFailure('unsent', 'its worker is stopping');
     if (this.current?.spent) this.count(this.current, 0);
     if (!this.current || this.current.spent)
-      this.current = new Connection(this.sdk, this.target, this.redact);
+      this.current = new Connection(this.sdk, { ...this.lease, bearer: this.bearer }, this.redact);
     const connection = this.current;
     this.count(connection, 1);
     try {
@@ -94,6 +122,10 @@ export interface Lease {
   name: string;
   target: Target;
   idleTimeout: number;
+  /** Whether the server may ask a person. */
+  elicits: boolean;
+  /** With OAuth: when the principal gave their consent, or null if they have not. */
+  grantedAt?: string | null;
 }
 
 const MAX_IDLE_LINKS = 64;
@@ -110,7 +142,7 @@ class Pool {
     const sdk = await loadSdk();
     if (this.closed) throw new McpFailure('unsent', 'its worker is stopping');
     const key = digestOf(lease);
-    const entry = this.links.get(key) ?? { link: new ServerLink(sdk, lease.target), users: 0 };
+    const entry = this.links.get(key) ?? { link: new ServerLink(sdk, lease), users: 0 };
     this.links.set(key, entry);
     this.wake(key);
     entry.users++;

@@ -49,9 +49,10 @@ function secretsIn(named: NamedValue): string[] {
 }
 
 /** Hides the credentials that a server was given, should it repeat them. */
-export function redactorOf(target: Target): Redact {
+export function redactorOf(target: Target, tokens: string[] = []): Redact {
   const path = 'url' in target ? new URL(target.url).pathname.split('/') : [];
   const secrets = [
+    ...tokens,
     ...namedValuesOf(target).flatMap(secretsIn),
     ...path.filter((part) => KEY_IN_PATH.test(part)),
   ]

@@ -1,21 +1,21 @@
+import { RunFailure } from '../../activities/attempt/run-failure.js';
+import { contractOf, resolveTool } from '../../shared/agents/resolve-tool.js';
 import { PerdureError } from '../../shared/errors.js';
 import { JsonRecord, type JsonObject } from '../../shared/json.js';
+import type { CallState } from '../../shared/runs/call-state.js';
 import { clip, quoted } from '../../shared/text.js';
-import {
-  AdvisedError,
-  defineTool,
-  PrivateToolError,
-  ToolError,
-  type Tool,
-  type ToolContext,
-} from '../../shared/tools/tool.js';
+import { defineTool, type Tool, type ToolContext } from '../../shared/tools/tool.js';
 import { defineToolkit, type AttemptContext, type Toolkit } from '../../shared/tools/toolkit.js';
-import { RunFailure } from '../../activities/attempt/run-failure.js';
-import { callResult } from './call-result.js';
-import { McpFailure, reachedNoHandler } from './failure.js';
-import { toolNamer, type ListedTool, type Listing } from './list-tools.js';
+import { cancelTask } from './await-task.js';
+import { progressOf, type CallProgress } from './call-progress.js';
+import { CallTry } from './call-try.js';
+import { connectTool, connectToolName } from './connect-tool.js';
+import { McpFailure } from './failure.js';
+import { toolNamer, type ListedTool, type Listing, type ToolIdentity } from './list-tools.js';
 import { settingsOf, targetOf, type McpToolkitOptions, type Settings } from './options.js';
-import { poolOf, type Lease } from './pool.js';
+import type { Lease } from './pool.js';
+import { RemoteServer } from './remote-server.js';
+import { executionOf, runCall } from './run-call.js';
 
 function approvalOf({ approval }: Settings, tool: string) {
   if (!approval) return false;
@@ -24,58 +24,31 @@ function approvalOf({ approval }: Settings, tool: string) {
   return { ...rest, when: (input: JsonObject, ctx: ToolContext) => when({ tool, input }, ctx) };
 }
 
-const ADVICE =
-  'If the server marks the tools that change nothing, give its toolkit `trustHints: true`. If its errors mean ' +
-  "that nothing happened, give it `onError: 'report'`. The model then reads the error, and nobody is asked.";
+type Described = Pick<ListedTool, 'name' | 'version' | 'hinted' | 'description' | 'inputSchema'>;
 
-const executionOf = ({ trustHints }: Settings, { hinted }: ListedTool) => (trustHints ? hinted : 'ordinary');
-
-/** A ToolError is definite. Any other error is tried again where that is safe, and else is an Unknown Outcome. */
-function handlerError(error: unknown, settings: Settings, listed: ListedTool): unknown {
-  if (error instanceof PerdureError) return new ToolError(`The call was not sent: ${error.message}`);
-  if (!(error instanceof McpFailure)) return error;
-  const { fate, message, detail } = error;
-  const server = settings.name;
-  const execution = executionOf(settings, listed);
-  if (fate === 'reported') {
-    const hidesNothing =
-      execution === 'readonly' || settings.onError === 'report' || reachedNoHandler(detail, listed.name);
-    // The text may be whatever a handler threw, so it may tell of the server's insides.
-    return hidesNothing ? new PrivateToolError(detail) : new AdvisedError(detail, ADVICE);
-  }
-  // For an unsent call the detail holds the program's own output, which is for operators.
-  if (fate === 'unsent' && execution === 'ordinary')
-    return new ToolError(`The call was not sent to the MCP server "${server}": ${message}`);
-  const said = detail && fate !== 'unsent' ? `. ${detail}` : '';
-  if (fate === 'refused')
-    return new PrivateToolError(`The MCP server "${server}" refused the call: ${message}${said}`);
-  return new Error(`The MCP server "${server}" gave no result: ${message}${said}`);
-}
-
-function forwarded(settings: Settings, lease: Lease, listed: ListedTool, name: string): Tool {
-  const execution = executionOf(settings, listed);
-  const run = (input: JsonObject, ctx: ToolContext) =>
-    poolOf(ctx.host().backend)
-      .use(lease, async (link) => {
-        const answer = await link.call(listed, input, {
-          signal: ctx.signal,
-          onprogress: ({ progress, total, message }) =>
-            ctx.progress({ progress, total, message: message && link.redact(message) }),
-        });
-        return callResult(answer, link.redact);
-      })
-      .catch((error: unknown) => {
-        throw handlerError(error, settings, listed);
-      });
-  // The server checks the arguments against its own schema, which is the one that the model is shown.
-  const schemas = { input: JsonRecord, inputSchema: listed.inputSchema };
+function forwarded(settings: Settings, lease: Lease, listed: Described, name: string): Tool {
+  const identity: ToolIdentity = {
+    server: settings.name,
+    name: listed.name,
+    version: listed.version,
+    hinted: listed.hinted,
+  };
+  const execution = executionOf(settings, identity);
+  const serverFor = (ctx: ToolContext) => new RemoteServer(settings, lease, ctx.host());
+  // Options that only built-in tools have. The server checks the arguments against the schema that the model is shown.
+  const builtIn = {
+    inputSchema: listed.inputSchema,
+    cancel: (_input: unknown, ctx: ToolContext) =>
+      cancelTask(new CallTry(serverFor(ctx), ctx, progressOf(ctx).progress)),
+  };
   return defineTool({
     name,
     description: listed.description,
     version: listed.version,
     execution,
-    run,
-    ...schemas,
+    input: JsonRecord,
+    run: (input: JsonObject, ctx: ToolContext) => runCall(serverFor(ctx), identity, input, ctx),
+    ...builtIn,
     approval: approvalOf(settings, listed.name),
     timeout: settings.timeout,
     retry: execution === 'ordinary' ? undefined : { maximumAttempts: 3 },
@@ -85,36 +58,51 @@ function forwarded(settings: Settings, lease: Lease, listed: ListedTool, name: s
 /** The tools that `settings` picks from a server's list. A misspelt name must not pass for "no approval". */
 function forwardedTools(settings: Settings, lease: Lease, listing: Listing): Tool[] {
   const { tools: wanted, approval } = settings;
-  const usable = new Map([...listing].filter(([, tool]) => !tool.needsTask));
   for (const [option, names] of Object.entries({ tools: wanted, approval: approval?.when })) {
-    const missing = Array.isArray(names) ? names.filter((name) => !usable.has(name)) : [];
+    const missing = Array.isArray(names) ? names.filter((name) => !listing.has(name)) : [];
     if (missing.length > 0)
       throw new PerdureError(
         'invalid_config',
         `\`${option}\` names ${quoted(missing)}, which it does not offer`,
         {
-          cause: `It offers ${clip(quoted(usable.keys()), 4000)}`,
+          cause: `It offers ${clip(quoted(listing.keys()), 4000)}`,
         },
       );
   }
   const isWanted = typeof wanted === 'function' ? wanted : (name: string) => wanted?.includes(name) ?? true;
-  const nameOf = toolNamer(settings.name, [...usable.keys()]);
-  return [...usable.values()]
+  const nameOf = toolNamer(settings.name, [...listing.keys()]);
+  return [...listing.values()]
     .filter(({ name }) => isWanted(name))
     .map((listed) => forwarded(settings, lease, listed, nameOf(listed.name)));
 }
 
+/** The tools of the calls that this server has suspended, as they were when the calls began. */
+function suspendedTools(settings: Settings, lease: Lease, pending: CallState[]): Tool[] {
+  return pending.flatMap(({ name, suspended }) => {
+    const { tool } = (suspended?.state ?? {}) as Partial<CallProgress>;
+    if (tool?.server !== settings.name) return [];
+    const inputSchema = { type: 'object', properties: {} };
+    return [forwarded(settings, lease, { ...tool, description: '', inputSchema }, name)];
+  });
+}
+
+const isSameContract = (one: Tool, other: Tool) =>
+  contractOf(resolveTool(one)) === contractOf(resolveTool(other));
+
 /** During an outage the last tool list is used, so that the model sees a failed call and the Run goes on. */
-function listingFor(lease: Lease, ctx: AttemptContext): Promise<Listing> {
-  const host = ctx.host();
-  return poolOf(host.backend).use(lease, (link) =>
-    // A signal of its own, as any number of toolkits may be listening to the Attempt's.
-    link.tools(AbortSignal.any([ctx.signal])).catch((error: unknown) => {
-      if (!link.known || !(error instanceof McpFailure)) throw error;
-      host.warn(`The MCP server "${lease.name}" cannot be listed: ${error.message}`, error.detail);
-      return link.known;
-    }),
-  );
+async function listingOf(server: RemoteServer, ctx: AttemptContext): Promise<Listing> {
+  // A signal of its own, as any number of toolkits may be listening to the Attempt's.
+  const signal = AbortSignal.any([ctx.signal]);
+  try {
+    return await server.use(signal, (link) => link.tools(signal));
+  } catch (error) {
+    const known = server.link?.known;
+    if (!known || !(error instanceof McpFailure)) throw error;
+    ctx
+      .host()
+      .warn(`The MCP server "${server.settings.name}" cannot be listed: ${error.message}`, error.detail);
+    return known;
+  }
 }
 
 function runFailure(server: string, error: unknown): unknown {
@@ -130,30 +118,51 @@ function runFailure(server: string, error: unknown): unknown {
   );
 }
 
+async function leaseOf(settings: Settings, ctx: AttemptContext): Promise<Lease> {
+  const { name, idleTimeout, stateless, elicitation } = settings;
+  const isShared = stateless && !('oauth' in settings && settings.oauth);
+  const principalId = isShared ? null : ctx.principal.id;
+  const target = await targetOf(settings, ctx);
+  return { tenant: ctx.tenant, principalId, name, target, idleTimeout, elicits: elicitation !== false };
+}
+
 /** The tools of an MCP server, for an agent's `tools`. A worker connects when a Run first needs them. */
 export function mcpToolkit(options: McpToolkitOptions): Toolkit<Tool> {
   const settings = settingsOf(options);
-  const { name, idleTimeout } = settings;
   // A listing comes from one link, and so belongs to one lease.
   const made = new WeakMap<Listing, Tool[]>();
+
+  async function tools(ctx: AttemptContext, lease: Lease): Promise<Tool[]> {
+    const pending = ctx.host().run?.calls.filter(({ result }) => !result) ?? [];
+    const connect = () => connectTool(settings, (call) => new RemoteServer(settings, lease, call.host()));
+    // A call that has begun keeps its tool, whatever has become of the list.
+    const begun = suspendedTools(settings, lease, pending);
+    if (pending.some(({ name }) => name === connectToolName(settings))) begun.push(connect());
+    const isAsBegun = (tool: Tool) =>
+      begun.every((each) => each.name !== tool.name || isSameContract(each, tool));
+    const withBegun = (listed: Tool[]) =>
+      begun.length === 0
+        ? listed
+        : [...new Map([...begun, ...listed.filter(isAsBegun)].map((tool) => [tool.name, tool])).values()];
+    try {
+      const listing = await listingOf(new RemoteServer(settings, lease, ctx.host()), ctx);
+      if (!made.has(listing)) made.set(listing, forwardedTools(settings, lease, listing));
+      return withBegun(made.get(listing)!);
+    } catch (error) {
+      if (!(error instanceof McpFailure)) throw error;
+      if (error.challenge) return withBegun([connect()]);
+      if (begun.length === 0) throw error;
+      return withBegun([]);
+    }
+  }
+
   return defineToolkit({
-    name,
+    name: settings.name,
     async tools(ctx) {
-      const principalId = settings.stateless ? null : ctx.principal.id;
-      const lease = {
-        tenant: ctx.tenant,
-        principalId,
-        name,
-        target: await targetOf(settings, ctx),
-        idleTimeout,
-      };
-      try {
-        const listing = await listingFor(lease, ctx);
-        if (!made.has(listing)) made.set(listing, forwardedTools(settings, lease, listing));
-        return made.get(listing)!;
-      } catch (error) {
-        throw runFailure(name, error);
-      }
+      const lease = await leaseOf(settings, ctx);
+      return tools(ctx, lease).catch((error: unknown) => {
+        throw runFailure(settings.name, error);
+      });
     },
   });
 }

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { statSync } from 'node:fs';
-import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
+import type { Transport } from '@modelcontextprotocol/client';
 import { PerdureError } from '../../shared/errors.js';
 import { optionalPeer } from '../../shared/optional-peer.js';
 import { McpFailure } from './failure.js';
@@ -8,28 +8,25 @@ import type { Target } from './options.js';
 
 export const MAX_MESSAGE_BYTES = 16 * 2 ** 20;
 
-export const tooLarge = () =>
-  new McpFailure('unknown', `its answer is over the limit of ${MAX_MESSAGE_BYTES / 2 ** 20} MiB`);
+export const tooLarge = (limit = MAX_MESSAGE_BYTES) =>
+  new McpFailure('unknown', `its answer is over the limit of ${limit / 2 ** 20} MiB`, '', { isFinal: true });
 
-/**
- * Holds a callback for the end of the current request's response. The MCP SDK does not notice a stream that ends
- * without an answer, and would wait for the time-out.
- */
-export const replyWatcher = new AsyncLocalStorage<{ onEnd?: (error?: unknown) => void }>();
+interface Watcher {
+  /** How much has been read, of all the replies in this context. */
+  bytes: number;
+  /** The MCP SDK does not notice a stream that ends without an answer, and would wait for the time-out. */
+  onEnd?: (error?: unknown) => void;
+}
 
-/** `fetch`, with a limit on each reply's size. */
-async function watchedFetch(url: string | URL, init?: RequestInit): Promise<Response> {
-  const response = await fetch(url, init);
-  if (!response.body || init?.method !== 'POST') return response;
-  // Only the first reply is the request's own. Others follow in its context, as when the server pings.
-  const watcher = (response.status === 200 && replyWatcher.getStore()) || {};
-  const { onEnd } = watcher;
-  delete watcher.onEnd;
-  let bytes = 0;
+/** Follows the replies to the current request. */
+export const replyWatcher = new AsyncLocalStorage<Watcher>();
+
+export function withSizeLimit(response: Response, read: Watcher, limit: number, onEnd?: Watcher['onEnd']) {
+  if (!response.body) return response;
   const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>({
     transform(chunk, next) {
-      bytes += chunk.length;
-      if (bytes > MAX_MESSAGE_BYTES) throw tooLarge();
+      read.bytes += chunk.length;
+      if (read.bytes > limit) throw tooLarge(limit);
       next.enqueue(chunk);
     },
   });
@@ -39,23 +36,55 @@ async function watchedFetch(url: string | URL, init?: RequestInit): Promise<Resp
   return new Response(readable, response);
 }
 
+/** For a server with OAuth. Its token changes while a session goes on. */
+export interface Bearer {
+  token?: string;
+}
+
+/** Throws if a server wants a token, or one with more scopes. Its tool has then not run. */
+async function refuseChallenge(sdk: Sdk, response: Response): Promise<void> {
+  const { status } = response;
+  const { scope, resourceMetadataUrl, error } = sdk.extractWWWAuthenticateParams(response);
+  if (status !== 401 && !(status === 403 && error === 'insufficient_scope')) return;
+  await response.body?.cancel();
+  throw new McpFailure('refused', `it answered HTTP ${status}`, '', {
+    challenge: { status, scope, resourceMetadataUrl },
+  });
+}
+
+const watchedFetch = (sdk: Sdk, bearer?: Bearer) => async (url: string | URL, init?: RequestInit) => {
+  const headers = new Headers(init?.headers);
+  if (bearer?.token) headers.set('authorization', `Bearer ${bearer.token}`);
+  const response = await fetch(url, { ...init, headers });
+  if (init?.method !== 'POST') return response;
+  if (bearer) await refuseChallenge(sdk, response);
+  // Only the first reply is the request's own. Others follow in its context, as when the server pings.
+  const watcher = (response.status === 200 && replyWatcher.getStore()) || { bytes: 0 };
+  const { onEnd } = watcher;
+  delete watcher.onEnd;
+  return withSizeLimit(response, watcher, MAX_MESSAGE_BYTES, onEnd);
+};
+
 export const loadSdk = () =>
-  optionalPeer('@modelcontextprotocol/sdk', 'perdure/mcp', async () => ({
-    ...(await import('@modelcontextprotocol/sdk/client/index.js')),
-    ...(await import('@modelcontextprotocol/sdk/client/stdio.js')),
-    ...(await import('@modelcontextprotocol/sdk/client/streamableHttp.js')),
-    types: await import('@modelcontextprotocol/sdk/types.js'),
+  optionalPeer('@modelcontextprotocol/client', 'perdure/mcp', async () => ({
+    ...(await import('@modelcontextprotocol/client')),
+    ...(await import('@modelcontextprotocol/client/stdio')),
+    ...(await import('@modelcontextprotocol/client/ext/tasks')),
   }));
 export type Sdk = Awaited<ReturnType<typeof loadSdk>>;
 
 export type ServerTransport = Transport & { terminateSession?(): Promise<void> };
 
 /** A program's standard error goes to `onOutput`, never to the worker's own: it may hold credentials. */
-export function transportTo(sdk: Sdk, target: Target, onOutput: (text: string) => void): ServerTransport {
+export function transportTo(
+  sdk: Sdk,
+  target: Target,
+  { bearer, onOutput }: { bearer?: Bearer; onOutput: (text: string) => void },
+): ServerTransport {
   if ('url' in target)
     return new sdk.StreamableHTTPClientTransport(new URL(target.url), {
       requestInit: { headers: target.headers },
-      fetch: watchedFetch,
+      fetch: watchedFetch(sdk, bearer),
     });
   const transport = new sdk.StdioClientTransport({
     ...target,

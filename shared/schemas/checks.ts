@@ -10,6 +10,14 @@ export const aSchema = z.custom<z.ZodType>((value) => '_zod' in Object(value), '
 
 export const HttpUrl = z.url({ protocol: /^https?$/, error: 'Must be an http or https URL', abort: true });
 
+const Secret = z
+  .string()
+  .trim()
+  .min(32, 'Must be at least 32 characters. `openssl rand -base64 32` makes them');
+
+/** One secret, or for rotation a list with the newest first. */
+export const Secrets = z.preprocess((secret) => [secret].flat(), z.array(Secret).min(1));
+
 export const configError = (subject: string, problem: string): PerdureError =>
   new PerdureError('invalid_config', `${subject}: ${problem}`);
 

@@ -22,7 +22,11 @@ export type ChatMessage = UIMessage<
     failure?: { message: string };
     staff?: { name: string };
   },
-  { takeover: { status: 'requested' | 'taken' | 'ended'; name: string }; 'model-wait': { message: string } }
+  {
+    takeover: { status: 'requested' | 'taken' | 'ended'; name: string };
+    'model-wait': { message: string };
+    request: { about: string; url?: string; open: boolean };
+  }
 >;
 
 interface Page {

@@ -136,6 +136,15 @@ export function Message({ message, onAnswer }: { message: ChatMessage; onAnswer:
               {TAKEOVERS[part.data.status](part.data.name)}
             </p>
           );
+        if (part.type === 'data-request' && part.data.open && part.data.url)
+          return (
+            <p key={index} className="note">
+              {part.data.about}{' '}
+              <a href={part.data.url} target="_blank" rel="noreferrer">
+                Connect
+              </a>
+            </p>
+          );
         if (part.type !== 'reasoning' || extrasOf(part).retracted) return null;
         return (
           <p key={index} className="note">

@@ -10,6 +10,7 @@ export const parameters = ({ ids, offset }) => ({
   'workers/{workerId}': ids.worker,
   'messages/{messageId}': ids.message,
   'webhook-deliveries/{id}': ids.webhook,
+  'grants/{id}': 'grant_none',
   'memories/{name}': 'notes',
   'documents/{id}': ids.document,
   'intents/{id}': ids.intent,
@@ -53,6 +54,8 @@ export const bodies = ({ ids: { threadId } }) => ({
   'POST /v1/subscriptions': { agent: 'keeper', threadId, source: 'news' },
   'PATCH /v1/subscriptions/{id}': { name: 'renamed' },
   'POST /v1/event-sources/{source}/events': { id: 'second', event: 'hello' },
+  // test/features/mcp/oauth.test.ts tries the owner's consents and grants.
+  'POST /v1/oauth/callback': { url: 'http://localhost/?state=none&code=none' },
   // A tool's refusal comes with status 200, so test/features/mcp/serving.test.ts tries the owner's ids.
   'POST /mcp': { jsonrpc: '2.0', id: 1, method: 'tools/list' },
 });

@@ -4,8 +4,8 @@ import { startStack } from '../../support/stack.js';
 import { agentWith, model } from './caller.js';
 
 for (const side of ['client', 'server'])
-  jest.unstable_mockModule(`@modelcontextprotocol/sdk/${side}/index.js`, () => {
-    const error = new Error("Cannot find package '@modelcontextprotocol/sdk' imported from perdure");
+  jest.unstable_mockModule(`@modelcontextprotocol/${side}`, () => {
+    const error = new Error(`Cannot find package '@modelcontextprotocol/${side}' imported from perdure`);
     throw Object.assign(error, { code: 'ERR_MODULE_NOT_FOUND' });
   });
 
@@ -16,8 +16,8 @@ test('without the SDK, a Run and the route both say what to install', async () =
     const { failure } = await stack.client.run('caller', '[]');
     const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'ping' });
     const { detail }: any = await (await fetch(`${stack.url}/mcp`, { method: 'POST', body })).json();
-    for (const message of [failure.message, detail])
-      expect(message).toContain('npm install @modelcontextprotocol/sdk');
+    expect(failure.message).toContain('npm install @modelcontextprotocol/client');
+    expect(detail).toContain('npm install @modelcontextprotocol/server');
   } finally {
     await stack.stop();
   }

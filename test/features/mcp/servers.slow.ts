@@ -50,8 +50,7 @@ test.each([
       ['all_get-resource-reference', { resourceType: 'Blob', resourceId: 2 }],
       ['all_trigger-long-running-operation', { duration: 0.2, steps: 2 }],
     ]);
-    const { tools, results, images } = await seen(receipt);
-    expect(tools).not.toContain('all_simulate-research-query');
+    const { results, images } = await seen(receipt);
     expect(results).toEqual([
       'The sum of 2 and 3 is 5.',
       { error: expect.stringContaining('Invalid arguments') },

@@ -36,7 +36,6 @@ describe('the list', () => {
     const { run, server } = await start({
       ...Object.fromEntries(names.map((name) => [name, {}])),
       pay: { inputSchema: undefined },
-      research: { execution: { taskSupport: 'required' } },
     });
     const { tools } = await run();
     expect(tools).toEqual(names.map(() => expect.stringMatching(/^shop_[\w-]{1,59}$/)));

@@ -43,8 +43,12 @@ const consoleSettings = () => createTransport<CoreApi>(options)('GET /v1/console
 
 export async function loadSession() {
   const me = await client.me();
-  const [{ agents, models }, { workflowsUrl }] = await Promise.all([client.agents(), consoleSettings()]);
-  return { me, agents, models, workflowsUrl };
+  const [{ agents, models }, { workflowsUrl }, { grants }] = await Promise.all([
+    client.agents(),
+    consoleSettings(),
+    client.grants({ limit: 1 }),
+  ]);
+  return { me, agents, models, workflowsUrl, hasAccounts: grants.length > 0 };
 }
 
 /** Who is signed in, and what the server offers. */

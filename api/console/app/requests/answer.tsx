@@ -6,6 +6,7 @@ import { Choices, Fields } from '../forms/fields.js';
 import { fieldOf, valueOf, type Field } from '../forms/schema.js';
 import { useUnsent } from '../forms/unsent.js';
 import { Form, Submit } from '../ui/actions.js';
+import { ConsentControls } from './consent.js';
 import type { KeptRequest } from './kept-requests.js';
 import { Decision, isApproved } from './decision.js';
 
@@ -119,7 +120,11 @@ export function Answer({ request: listed, respond }: { request: KeptRequest; res
           </p>
         ) : (
           <Form act={send} unsent={unsent}>
-            <Controls request={listed} field={field} />
+            {kind === 'consent' ? (
+              <ConsentControls request={listed} />
+            ) : (
+              <Controls request={listed} field={field} />
+            )}
           </Form>
         )}
       </fieldset>

@@ -60,6 +60,13 @@ function Answered({
   call,
 }: Required<Pick<KeptRequest, 'kind' | 'response'>> & Pick<KeptRequest, 'call'>) {
   const { payload, by, at } = response;
+  if (kind === 'consent')
+    return (
+      <p>
+        <b>{(payload as { granted: boolean }).granted ? 'Connected' : 'Declined'}</b> by {by} at{' '}
+        <Time at={at} />
+      </p>
+    );
   const decided = kind !== 'approval' ? 'Answered' : isApproved(payload) ? '✓ Approved' : '✕ Denied';
   const detail = kind === 'approval' ? (payload as ApprovalAnswer).reason : payload;
   const edits = kind === 'approval' ? editsIn(payload) : undefined;

@@ -1,4 +1,6 @@
 import type { ReactNode } from 'react';
+import { AccountsPage } from '../accounts/accounts-page.js';
+import { ConsentReturn, isConsentReturn } from '../accounts/consent-return.js';
 import { hasCode, token, loadSession, Session, useSession, type Me } from '../data/api.js';
 import { useLoaded } from '../data/queries.js';
 import { MemoryPage } from '../memory/memory-page.js';
@@ -27,6 +29,7 @@ const PAGES = new Map<string, (props: { path: string[] }) => ReactNode>([
   ['schedules', SchedulesPage],
   ['subscriptions', SubscriptionsPage],
   ['memory', MemoryPage],
+  ['accounts', AccountsPage],
   ['parked', ParkedPage],
 ]);
 
@@ -39,7 +42,7 @@ function homeOf({ roles }: Me): string {
 }
 
 function Frame() {
-  const { me } = useSession();
+  const { me, hasAccounts } = useSession();
   const [page = homeOf(me), ...path] = usePath();
   const inbox = useOpenCount();
   const Page = PAGES.get(page);
@@ -52,6 +55,7 @@ function Frame() {
       subscriptions: 'Subscriptions',
       memory: 'Memory',
     }),
+    ...(hasAccounts && { accounts: 'Accounts' }),
     ...(me.roles.includes('operator') && { takeovers: 'Take-overs', parked: 'Parked' }),
   };
   return (
@@ -95,11 +99,7 @@ function Console() {
         <Problem error={error} />
       </main>
     );
-  return (
-    <Session value={data}>
-      <Frame />
-    </Session>
-  );
+  return <Session value={data}>{isConsentReturn() ? <ConsentReturn /> : <Frame />}</Session>;
 }
 
 export function App() {
