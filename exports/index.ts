@@ -60,7 +60,7 @@ export { memoryTools } from '../features/memory/tools.js';
 export { openMemory } from '../features/memory/open-memory.js';
 export type { MemoryDocument, MemoryHit } from '../features/memory/schemas.js';
 export type { MemoryHandle } from '../features/memory/schemas.js';
-export { defineMemory, type Memory } from '../features/memory/options.js';
+export { defineMemory, type Memory, type MemoryStore } from '../features/memory/options.js';
 export type { RememberingView } from '../features/memory/schemas.js';
 export { defineProcessor, type Processor, type ProcessorContext } from '../features/processors/config.js';
 

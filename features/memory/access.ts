@@ -20,11 +20,17 @@ export interface MemoryAccess extends NamespaceRef {
   caller: MemoryCaller;
   definition: string;
   address: string;
+  identity: unknown;
   scopes: MemoryScope[];
   write: boolean;
 }
 
 const MAX_SCOPES = 32;
+const OWN_STORE = 'store:';
+
+/** Whether its documents are in the application's own store, and so not in Perdure's tables. */
+export const isInOwnStore = ({ namespace }: { namespace: string }): boolean =>
+  namespace.startsWith(OWN_STORE);
 
 const Grant = z.strictObject({
   identity: z.unknown(),
@@ -49,13 +55,14 @@ export async function grantedAccess(
   const definition = definitionOf(memory);
   return {
     tenant,
-    namespace: sha256(address).slice(0, 32),
+    namespace: (memory.store ? OWN_STORE : '') + sha256(address).slice(0, 32),
     memory,
     caller,
     definition,
     address,
+    identity: parsed,
     scopes,
-    write,
+    write: write && !memory.store,
   };
 }
 

@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import type { z } from 'zod';
 import { PerdureError } from '../../shared/errors.js';
 import { digestOf, sha256 } from '../../shared/hash.js';
@@ -11,8 +12,14 @@ import { LockedThread } from '../../store/threads/locked-thread.js';
 import { requireWrite, scopeToWrite, type MemoryAccess, type NamespaceRef } from './access.js';
 import { NO_CONTENT, notingRemoval, ownerOf, rewritten, textOf, type Content } from './entries.js';
 import { indexText } from './full-text.js';
-import type { ByteRange } from './passages.js';
-import { MAX_DOCUMENT_BYTES, type MemoryDocument, type MemoryReceipt, type MemoryWrite } from './schemas.js';
+import { passagesOf, withTerms, type ByteRange, type Indexed } from './passages.js';
+import {
+  MAX_DOCUMENT_BYTES,
+  MAX_DOCUMENT_LINES,
+  type MemoryDocument,
+  type MemoryReceipt,
+  type MemoryWrite,
+} from './schemas.js';
 import { inNamespace, lockNamespace, type DocumentRow } from './tables.js';
 
 const ROWS_PER_INSERT = 1000;
@@ -30,7 +37,7 @@ export const visibleDocuments = (db: Database, access: MemoryAccess) =>
  */
 const blankIdOf = (id: string) => `\t${sha256(id)}`;
 
-const isMadeId = (id: string) => /^mem_[0-9a-z]{24}$/.test(id);
+export const isMadeId = (id: string) => /^mem_[0-9a-z]{24}$/.test(id);
 
 export async function withId(documents: ReturnType<typeof selectDocuments>, id: string) {
   const row = await documents.where('id', 'in', [id, blankIdOf(id)]).executeTakeFirst();
@@ -45,6 +52,36 @@ export async function getDocument(db: Database, access: MemoryAccess, id: string
   if (!row) throw new PerdureError('not_found', `There is no document ${quoted([id])}`);
   return row;
 }
+
+/** Larger contents are read one at a time, so that a page of large documents is never in memory at once. */
+const INLINE_BYTES = 64 * 1024;
+
+/** In these rows a large `content` is empty. `wholeDocument` reads it. */
+export const listDocuments = (documents: ReturnType<typeof selectDocuments>): Promise<DocumentRow[]> =>
+  documents
+    .clearSelect()
+    .select([
+      'tenant',
+      'namespace',
+      'id',
+      'definition',
+      'scope',
+      'revision',
+      'state',
+      'updatedAt',
+      'metadata',
+    ])
+    .select(['indexProfile', 'indexDueAt', 'indexFailures'])
+    .select(
+      sql<string>`case when octet_length(content) <= ${sql.lit(INLINE_BYTES)} then content else '' end`.as(
+        'content',
+      ),
+    )
+    .execute();
+
+/** A listed row, whole. A large one is read again, and so may have changed or gone. */
+export const wholeDocument = async (db: Database, row: DocumentRow): Promise<DocumentRow | undefined> =>
+  row.content === '' ? findDocument(db, row, row.id) : row;
 
 export const contentOf = (row: DocumentRow | undefined): Content =>
   row ? (JSON.parse(row.content) as Content) : NO_CONTENT;
@@ -77,6 +114,8 @@ export function checkWritable(row: DocumentRow | undefined, scopes: readonly str
 function checkSize(text: string): void {
   if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES)
     throw new PerdureError('too_large', `A document holds at most ${MAX_DOCUMENT_BYTES} bytes of text`);
+  if (text.split('\n', MAX_DOCUMENT_LINES + 1).length > MAX_DOCUMENT_LINES)
+    throw new PerdureError('too_large', `A document holds at most ${MAX_DOCUMENT_LINES} lines`);
 }
 
 type Revised = Pick<
@@ -89,6 +128,7 @@ export async function saveRevision(
   { db }: Transaction,
   previous: Revised,
   content: Content | 'withdrawn',
+  passages?: Indexed[],
 ): Promise<number> {
   const { tenant, namespace, id, definition, scope } = previous;
   const withdrawn = content === 'withdrawn';
@@ -124,7 +164,7 @@ export async function saveRevision(
       .where(inNamespace(previous))
       .where('documentId', '=', id)
       .execute();
-  await indexText(db, { tenant, namespace, id, scope, revision: changes.revision }, text);
+  await indexText(db, { ...previous, ...changes }, passages ?? (await withTerms(passagesOf(text))));
   const sources = new Set(kept.entries.flatMap(({ by }) => by.flatMap((each) => ownerOf(each) ?? [])));
   const references = [...sources].map((source) => ({ tenant, namespace, documentId: id, source }));
   while (references.length > 0)
@@ -152,6 +192,7 @@ async function applyWrite(
   tx: Transaction,
   access: MemoryAccess,
   command: WriteCommand,
+  passages: Indexed[] | undefined,
 ): Promise<MemoryReceipt> {
   const { id = newId('mem'), text, range } = command;
   const scope = scopeToWrite(access, command.scope);
@@ -173,6 +214,7 @@ async function applyWrite(
     tx,
     { ...previous, metadata: command.metadata ? JSON.stringify(command.metadata) : previous.metadata },
     notingRemoval(content, rewritten(content, whole, writer), removal),
+    passages,
   );
   return { id, revision };
 }
@@ -186,13 +228,15 @@ export async function writeDocument(
 ): Promise<MemoryReceipt> {
   requireWrite(access);
   checkSize(command.text);
+  // Before the transaction, which on SQLite holds up every other writer.
+  const passages = command.range ? undefined : await withTerms(passagesOf(command.text));
   return store.write('memory_write', async (tx) => {
     const { tenant, namespace } = access;
     const { threadId } = access.caller;
     // Code that outlives its Thread's erasure must not leave lines that nothing will remove.
     if (threadId !== undefined) await LockedThread.hold(tx, { tenant, threadId }, async () => {});
     await lockNamespace(tx, access);
-    if (idempotencyKey === undefined) return applyWrite(tx, access, command);
+    if (idempotencyKey === undefined) return applyWrite(tx, access, command, passages);
     const [id, digest] = [digestOf([access.caller.principal.id, idempotencyKey]), digestOf(command)];
     const earlier = await tx.db
       .selectFrom('memoryReceipts')
@@ -203,7 +247,7 @@ export async function writeDocument(
     if (earlier?.digest === digest)
       return { id: command.id ?? earlier.documentId, revision: earlier.revision };
     if (earlier) throw new PerdureError('conflict', 'This idempotency key was used for another write');
-    const receipt = await applyWrite(tx, access, command);
+    const receipt = await applyWrite(tx, access, command, passages);
     const documentId = command.id === undefined ? receipt.id : '';
     await tx.db
       .insertInto('memoryReceipts')

@@ -4,9 +4,13 @@ import { rawTable } from '../../store/database/schema.js';
 import type { Database } from '../../store/database/tables.js';
 import type { Store } from '../../store/store.js';
 import type { MemoryAccess, NamespaceRef } from './access.js';
-import { candidatesIn } from './passages.js';
+import { candidateOf, type Indexed } from './passages.js';
 import { inNamespace, type Candidate, type DocumentRow } from './tables.js';
 import { queryTermsOf, termsOf } from './terms.js';
+import { originIn } from './hits.js';
+import type { JsonObject } from '../../shared/json.js';
+
+const PASSAGES_PER_INSERT = 500;
 
 /** Each scope of each namespace has terms of its own, so a search reads nobody else's part of the index. */
 function partitioned({ tenant, namespace }: NamespaceRef, scope: string, terms: string[]): string[] {
@@ -16,17 +20,20 @@ function partitioned({ tenant, namespace }: NamespaceRef, scope: string, terms: 
 
 export async function indexText(
   db: Database,
-  document: Pick<DocumentRow, 'tenant' | 'namespace' | 'id' | 'scope' | 'revision'>,
-  whole: string,
+  document: Pick<DocumentRow, 'tenant' | 'namespace' | 'id' | 'scope' | 'revision' | 'metadata'>,
+  passages: Indexed[],
 ): Promise<void> {
   const { tenant, namespace, scope } = document;
-  const rows = candidatesIn(document, whole).map(({ text, ...passage }) => ({
-    tenant,
-    namespace,
-    ...passage,
-    terms: partitioned(document, scope, termsOf(text)).join(' '),
-  }));
-  if (rows.length > 0) await db.insertInto('memoryPassages').values(rows).execute();
+  const titleTerms = termsOf(originIn(JSON.parse(document.metadata) as JsonObject).title ?? '');
+  for (let from = 0; from < passages.length; from += PASSAGES_PER_INSERT) {
+    const rows = passages.slice(from, from + PASSAGES_PER_INSERT).map((passage) => ({
+      tenant,
+      namespace,
+      ...candidateOf(document, passage),
+      terms: partitioned(document, scope, [...passage.terms, ...titleTerms]).join(' '),
+    }));
+    await db.insertInto('memoryPassages').values(rows).execute();
+  }
 }
 
 /** The passages that hold any of the terms, by BM25. A lower `score` is better. */

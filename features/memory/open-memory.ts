@@ -1,20 +1,69 @@
 import { z } from 'zod';
-import { parseInput, type PerdureError } from '../../shared/errors.js';
+import { parseInput, PerdureError } from '../../shared/errors.js';
 import { Key } from '../../shared/identity.js';
 import type { ToolContext } from '../../shared/tools/tool.js';
 import { noteUse } from '../../activities/tools/record-use.js';
 import type { Backend } from '../../store/backend.js';
-import { accessNamed } from './access.js';
-import { documentView, getDocument, visibleDocuments, withdrawDocument, writeDocument } from './documents.js';
+import { accessNamed, type MemoryAccess } from './access.js';
+import {
+  documentView,
+  getDocument,
+  listDocuments,
+  visibleDocuments,
+  wholeDocument,
+  withdrawDocument,
+  writeDocument,
+} from './documents.js';
 import { admitIntent, getIntent, intentView, visibleIntents } from './intents.js';
 import type { Memory, MemoryCaller } from './options.js';
 import { recall } from './recall.js';
-import { MemoryWrite, RecallQuery, RememberingIntent, SourceName, type MemoryHandle } from './schemas.js';
+import {
+  MemoryWrite,
+  RecallQuery,
+  RememberingIntent,
+  SourceName,
+  type MemoryDocument,
+  type MemoryHandle,
+} from './schemas.js';
 import { suppress } from './suppression.js';
+import { storeDocumentView } from './own-store.js';
+import type { Database } from '../../store/database/tables.js';
 
 export const MAX_MEMORY_PAGE = 100;
 
 const Page = z.object({ after: Key.optional(), limit: z.int().min(1).default(MAX_MEMORY_PAGE) });
+
+/** The application chooses these, and may use a path or a URL. */
+const StoreId = z.string().min(1).max(2000);
+
+/** A page ends early once it holds this much. */
+const PAGE_CHARACTERS = 32 * 2 ** 20;
+
+async function pageOf(db: Database, access: MemoryAccess, after: string, size: number) {
+  const { name, store } = access.memory;
+  if (store)
+    throw new PerdureError(
+      'invalid_input',
+      `The documents of "${name}" are in the application's own store. Recall or read them`,
+    );
+  const rows = await listDocuments(
+    visibleDocuments(db, access)
+      .where('id', '>', after)
+      .where('state', '=', 'active')
+      .orderBy('id')
+      .limit(size),
+  );
+  const documents: MemoryDocument[] = [];
+  let characters = 0;
+  for (const listed of rows) {
+    const row = await wholeDocument(db, listed);
+    if (row?.state !== 'active') continue;
+    documents.push(documentView(row));
+    characters += row.content.length;
+    if (characters > PAGE_CHARACTERS) return { documents, next: row.id };
+  }
+  return { documents, next: rows[size - 1]?.id ?? null };
+}
 
 /**
  * One memory as one caller may use it. The host's `access` is asked again for every operation. With a
@@ -33,15 +82,14 @@ export function memoryHandle(
     async list(page = {}) {
       const { after = '', limit } = parseInput(Page, page);
       const size = Math.min(limit, MAX_MEMORY_PAGE);
-      const rows = await visibleDocuments(store.db, await access())
-        .where('id', '>', after)
-        .where('state', '=', 'active')
-        .orderBy('id')
-        .limit(size)
-        .execute();
-      return { documents: rows.map(documentView), next: rows[size - 1]?.id ?? null };
+      return pageOf(store.db, await access(), after, size);
     },
-    read: async (id) => documentView(await getDocument(store.db, await access(), checkedId(id))),
+    async read(id) {
+      const granted = await access();
+      if (granted.memory.store)
+        return storeDocumentView(backend.logger, granted, parseInput(StoreId, id, 'id'));
+      return documentView(await getDocument(store.db, granted, checkedId(id)));
+    },
     write: async (write, { idempotencyKey } = {}) =>
       writeDocument(
         store,

@@ -1,4 +1,6 @@
-export const PASSAGE_BYTES = 1000;
+import { setImmediate as breathe } from 'node:timers/promises';
+import { sectionOf, splitPassages, type Passage, type SplitOptions } from '../../shared/passages/split.js';
+import { termsOf } from './terms.js';
 
 /** Counted in UTF-8. `end` is the first byte after it. */
 export interface ByteRange {
@@ -6,45 +8,37 @@ export interface ByteRange {
   end: number;
 }
 
-/** Where a passage may end, best first. */
-const BREAKS = ['\n\n', '\n', '. ', '。', '，', ' '].map((text) => Buffer.from(text));
+/** Past this, headings end no passage, so that a text of headings alone costs no more than another. */
+const MAX_PASSAGES_BY_HEADING = 20_000;
+const PASSAGES_PER_BREATH = 50;
 
-function endOfPassage(bytes: Buffer, start: number, limit: number): number {
-  if (start + limit >= bytes.length) return bytes.length;
-  const half = start + (limit >> 1);
-  const secondHalf = bytes.subarray(half, start + limit);
-  for (const mark of BREAKS) {
-    const at = secondHalf.lastIndexOf(mark);
-    if (at >= 0) return half + at + mark.length;
-  }
-  let end = start + limit;
-  while (bytes[end]! >> 6 === 0b10) end--;
-  return end;
-}
-
-/** Cuts a text into passages of at most `limit` bytes, with no white space at their ends. */
-export function passagesOf(text: string, limit = PASSAGE_BYTES): (ByteRange & { text: string })[] {
-  const bytes = Buffer.from(text);
-  const passages = [];
-  for (let from = 0, to; from < bytes.length; from = to) {
-    to = endOfPassage(bytes, from, limit);
-    const cut = bytes.toString('utf8', from, to);
-    const [start, trimmed] = [to - Buffer.byteLength(cut.trimStart()), cut.trim()];
-    if (trimmed !== '') passages.push({ start, end: start + Buffer.byteLength(trimmed), text: trimmed });
-  }
+export function passagesOf(text: string, options: SplitOptions = {}): Passage[] {
+  const passages: Passage[] = [];
+  for (const passage of splitPassages(text, options))
+    if (passages.push(passage) > MAX_PASSAGES_BY_HEADING)
+      return [...splitPassages(text, { ...options, format: 'plain' })];
   return passages;
 }
 
-/** The passages of a document's text, as the indexes name them. */
-export const candidatesIn = (
+export type Indexed = Passage & { terms: string[] };
+
+/** A passage is found by its headings too. A long text takes a second, so other work runs meanwhile. */
+export async function withTerms(passages: Passage[]): Promise<Indexed[]> {
+  const indexed: Indexed[] = [];
+  for (const passage of passages) {
+    const terms = termsOf(`${sectionOf(passage) ?? ''}\n${passage.text}`);
+    if (indexed.push({ ...passage, terms }) % PASSAGES_PER_BREATH === 0) await breathe();
+  }
+  return indexed;
+}
+
+/** A passage as the indexes name it. */
+export const candidateOf = (
   { id, revision }: { id: string; revision: number },
-  whole: string,
-  limit?: number,
-) =>
-  passagesOf(whole, limit).map(({ start, end, text }) => ({
-    documentId: id,
-    revision,
-    startByte: start,
-    endByte: end,
-    text,
-  }));
+  { start, end }: ByteRange,
+) => ({
+  documentId: id,
+  revision,
+  startByte: start,
+  endByte: end,
+});

@@ -25,8 +25,15 @@ export function namedByElement(elementId: string) {
   return { memory, id, revision: Number(revision), range };
 }
 
+/** Who read a document of the application's own store. */
+export interface ReadBy {
+  principalId: string;
+  agentId?: string;
+  threadId?: string;
+}
+
 /** An element that a Memory gave. A passage has `text`. */
-export type RecalledElement = UsedDocument & { elementId: string; text?: string };
+export type RecalledElement = UsedDocument & { elementId: string; text?: string; readBy?: ReadBy };
 
 /** Every Turn asks, and what the log says of an element never changes. */
 const read = new WeakMap<KnownElement, RecalledElement>();
@@ -50,12 +57,19 @@ export async function recalledElements(
   );
   const unread = known.filter((each) => !read.has(each));
   const whole = await recallElements(unread, logReader(host.backend.store.db, thread));
-  for (const [index, { id: elementId, text, namespace: given }] of whole.entries()) {
+  for (const [index, { id: elementId, text, namespace: given, readBy }] of whole.entries()) {
     const { memory, id, revision } = namedByElement(elementId)!;
     // A caller chooses all of an attachment, and must not learn from it what another's memory holds.
     const isTrusted = typeof given === 'string' && !unread[index]!.attached;
     const namespace = isTrusted ? given : await callersNamespace(host, memory);
-    read.set(unread[index]!, { elementId, namespace, id, revision, text });
+    read.set(unread[index]!, {
+      elementId,
+      namespace,
+      id,
+      revision,
+      text,
+      readBy: isTrusted ? (readBy as ReadBy | undefined) : undefined,
+    });
   }
   return known.map((each) => read.get(each)!);
 }

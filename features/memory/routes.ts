@@ -34,7 +34,12 @@ export const memoryRoutes = [
       const memories = granted
         .filter((access) => access !== undefined)
         .map(({ memory, ...access }) =>
-          MemoryView.parse({ ...memory, ...access, semantic: memory.semantic !== undefined }),
+          MemoryView.parse({
+            ...memory,
+            ...access,
+            semantic: memory.semantic !== undefined,
+            ownStore: memory.store !== undefined,
+          }),
         );
       return { memories };
     },

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { Key } from '../../shared/identity.js';
 import { JsonRecord } from '../../shared/json.js';
 
-export const MAX_DOCUMENT_BYTES = 256 * 1024;
+export const MAX_DOCUMENT_BYTES = 4 * 2 ** 20;
+export const MAX_DOCUMENT_LINES = 300_000;
 const MAX_METADATA_CHARACTERS = 8192;
 
 /** A visibility label. It filters what a caller sees, and proves nothing about who the caller is. */
@@ -32,6 +33,7 @@ export const MemoryDocument = z.object({
   text: z.string(),
   entries: z.array(MemoryEntry),
   metadata: JsonRecord,
+  /** Empty if the application's own store does not say. */
   updatedAt: z.string(),
 });
 export type MemoryDocument = z.infer<typeof MemoryDocument>;
@@ -70,6 +72,16 @@ export const MemoryHit = z.object({
   text: z.string(),
   by: z.array(Attribution),
   metadata: JsonRecord,
+  /** The document's, from its `metadata` or from the application's own store. */
+  title: z.string().optional(),
+  url: z.string().optional(),
+  /** The headings above it. */
+  section: z.string().optional(),
+  /** Set if it starts among a table's rows. */
+  tableHeader: z.string().optional(),
+  /** As the application's own store gave them. `revision` is then a digest of the document's text. */
+  storeRevision: z.string().optional(),
+  updatedAt: z.string().optional(),
 });
 export type MemoryHit = z.infer<typeof MemoryHit>;
 
@@ -89,6 +101,8 @@ export const MemoryView = z.object({
   scopes: z.array(z.string()),
   write: z.boolean(),
   semantic: z.boolean(),
+  /** Its documents are in the application's own store, and cannot be listed. */
+  ownStore: z.boolean(),
 });
 export type MemoryView = z.infer<typeof MemoryView>;
 

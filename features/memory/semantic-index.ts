@@ -3,10 +3,10 @@ import { fromNow, now } from '../../shared/identity.js';
 import { backoffMs, RetryPolicy } from '../../shared/policy/retry-policy.js';
 import type { Database } from '../../store/database/tables.js';
 import type { Store } from '../../store/store.js';
-import { contentOf } from './documents.js';
+import { contentOf, listDocuments, wholeDocument } from './documents.js';
 import { textOf } from './entries.js';
-import { definitionOf, type ResolvedMemory } from './options.js';
-import { candidatesIn } from './passages.js';
+import { definitionOf, type ResolvedMemory, type Semantic } from './options.js';
+import { candidateOf, passagesOf } from './passages.js';
 import type { IndexStatus } from './schemas.js';
 import { inNamespace, type DocumentRow } from './tables.js';
 import { embedded, loadVectorExtension, profileOf, semanticOf, storedVector } from './vectors.js';
@@ -37,19 +37,21 @@ const updateRevision = (db: Database, row: DocumentRow) =>
 /** Leases some documents, so that workers do not all pay for the same embeddings. */
 async function claim(store: Store, memory: ResolvedMemory): Promise<DocumentRow[]> {
   const dueOn = (side: '<' | '>') =>
-    unindexed(store.db, memory, side)
-      .selectAll()
-      .where('indexDueAt', '<=', now())
-      .orderBy('indexProfile')
-      .orderBy('indexDueAt')
-      .limit(DOCUMENTS_PER_ROUND)
-      .execute();
+    listDocuments(
+      unindexed(store.db, memory, side)
+        .selectAll()
+        .where('indexDueAt', '<=', now())
+        .orderBy('indexProfile')
+        .orderBy('indexDueAt')
+        .limit(DOCUMENTS_PER_ROUND),
+    );
   const due = [...(await dueOn('<')), ...(await dueOn('>'))].slice(0, DOCUMENTS_PER_ROUND);
   let size = 0;
   // A batch shrinks with each failure, until the document that the model refuses is alone.
   const round = due.filter((row, index) => {
+    // A large document, whose content was not listed, has a round to itself.
+    size += row.content.length || CHARACTERS_PER_ROUND;
     if (index === 0) return true;
-    size += row.content.length;
     return size < CHARACTERS_PER_ROUND && index < DOCUMENTS_PER_ROUND / 4 ** row.indexFailures;
   });
   const claimed: DocumentRow[] = [];
@@ -58,7 +60,8 @@ async function claim(store: Store, memory: ResolvedMemory): Promise<DocumentRow[
       .where('indexDueAt', '=', row.indexDueAt)
       .set({ indexDueAt: fromNow(LEASE_MS) })
       .executeTakeFirstOrThrow();
-    if (numUpdatedRows > 0) claimed.push(row);
+    const whole = numUpdatedRows > 0 ? await wholeDocument(db, row) : undefined;
+    if (whole) claimed.push(whole);
   });
   return claimed;
 }
@@ -77,29 +80,57 @@ async function eachRow<Row extends DocumentRow>(
   });
 }
 
+/** A large document takes several requests, each with its own time limit, and keeps its lease between them. */
+async function vectorsFor(store: Store, semantic: Semantic, rows: DocumentRow[], texts: string[]) {
+  const requests: string[][] = [];
+  let room = 0;
+  for (const text of new Set(texts)) {
+    if (room < text.length) {
+      requests.push([]);
+      room = CHARACTERS_PER_ROUND;
+    }
+    requests.at(-1)!.push(text);
+    room -= text.length;
+  }
+  const vectors = new Map<string, number[]>();
+  for (const values of requests) {
+    if (vectors.size > 0)
+      await eachRow(store, 'memory_index_claim', rows, (db, row) =>
+        updateRevision(db, row)
+          .set({ indexDueAt: fromNow(LEASE_MS) })
+          .execute(),
+      );
+    // To fail now would lose the vectors that have been paid for.
+    const given = await embedded(semantic, values, {
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+      maxRetries: vectors.size > 0 ? 2 : 0,
+    });
+    values.forEach((text, index) => vectors.set(text, given[index]!));
+  }
+  return vectors;
+}
+
 /** Embeds some documents that the index lacks, and says whether there were any. */
 export async function indexSome(store: Store, memory: ResolvedMemory): Promise<boolean> {
   const semantic = semanticOf(memory);
   await loadVectorExtension(store);
   const rows = (await claim(store, memory)).map((row) => ({
     ...row,
-    passages: candidatesIn(row, textOf(contentOf(row)), semantic.passageBytes),
+    passages: passagesOf(textOf(contentOf(row)), { limit: semantic.passageBytes }),
   }));
   if (rows.length === 0) return false;
   const texts = rows.flatMap(({ passages }) => passages.map(({ text }) => text));
-  const vectors = await embedded(semantic, texts, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(
-    async (error: unknown) => {
-      await eachRow(store, 'memory_index_claim', rows, (db, row) =>
-        updateRevision(db, row)
-          .set({
-            indexFailures: row.indexFailures + 1,
-            indexDueAt: fromNow(backoffMs(RETRY, row.indexFailures + 1)),
-          })
-          .execute(),
-      );
-      throw error;
-    },
-  );
+  const vectors = await vectorsFor(store, semantic, rows, texts).catch(async (error: unknown) => {
+    await eachRow(store, 'memory_index_claim', rows, (db, row) =>
+      updateRevision(db, row)
+        .set({
+          indexFailures: row.indexFailures + 1,
+          indexDueAt: fromNow(backoffMs(RETRY, row.indexFailures + 1)),
+        })
+        .execute(),
+    );
+    throw error;
+  });
   const profile = profileOf(semantic);
   await eachRow(store, 'memory_index', rows, async (db, row) => {
     // This locks the row, so a document that is changed or withdrawn meanwhile keeps no vector.
@@ -109,13 +140,13 @@ export async function indexSome(store: Store, memory: ResolvedMemory): Promise<b
     if (numUpdatedRows === 0n) return;
     const { tenant, namespace, scope } = row;
     await db.deleteFrom('memoryVectors').where(inNamespace(row)).where('documentId', '=', row.id).execute();
-    const values = row.passages.map(({ text, ...passage }) => ({
+    const values = row.passages.map((passage) => ({
       tenant,
       namespace,
-      ...passage,
+      ...candidateOf(row, passage),
       scope,
       profile,
-      embedding: storedVector(store.engine, vectors[texts.indexOf(text)]!),
+      embedding: storedVector(store.engine, vectors.get(passage.text)!),
     }));
     while (values.length > 0) await db.insertInto('memoryVectors').values(values.splice(0, 1000)).execute();
   });

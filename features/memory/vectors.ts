@@ -30,13 +30,17 @@ const modelName = ({ model }: Semantic) => (typeof model === 'string' ? model : 
 export const profileOf = (semantic: Semantic): string =>
   digestOf([modelName(semantic), semantic.providerOptions, semantic.passageBytes]).slice(0, 16);
 
-export async function embedded(semantic: Semantic, values: string[], { signal, onUsage }: EmbeddingOptions) {
+export async function embedded(
+  semantic: Semantic,
+  values: string[],
+  { signal, onUsage, maxRetries = 0 }: EmbeddingOptions & { maxRetries?: number },
+) {
   const { embeddings, usage } = await embedMany({
     model: semantic.model,
     providerOptions: semantic.providerOptions,
     values,
     abortSignal: signal,
-    maxRetries: 0,
+    maxRetries,
     maxParallelCalls: 4,
   });
   if (embeddings.length !== values.length || !embeddings.every((each) => each.some(Boolean)))

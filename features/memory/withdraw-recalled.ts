@@ -11,6 +11,8 @@ import { contentOf, findDocument } from './documents.js';
 import { textOf, type Content } from './entries.js';
 import { recalledElements } from './recalled-elements.js';
 import { linesLost, repeatedIn, repeatsOf, sentencesOf, type Gone } from './repeats.js';
+import { isInOwnStore } from './access.js';
+import { readAgain } from './read-again.js';
 
 const IDS_PER_QUERY = 500;
 
@@ -26,8 +28,9 @@ interface Changed {
 async function changedSince<Used extends UsedDocument>(
   db: Database,
   tenant: string,
-  used: readonly Used[],
+  all: readonly Used[],
 ): Promise<[Used, Changed][]> {
+  const used = all.filter((each) => !isInOwnStore(each));
   const keyOf = ({ namespace, id }: Omit<UsedDocument, 'revision'>) => `${namespace}/${id}`;
   const revisions = new Map<string, number>();
   for (let from = 0; from < used.length; from += IDS_PER_QUERY) {
@@ -63,11 +66,14 @@ async function newlyGone(
   host: ToolHost,
   pending: readonly string[],
   heard: MemoryState['heard'],
+  atInput: boolean,
 ): Promise<Gone> {
   const { backend, context, thread } = host;
   const { tenant, threadId } = context;
   const recalled = await recalledElements(host, context, thread.conversation, pending);
-  const elements = (await changedSince(backend.store.db, tenant, recalled)).filter(
+  // Another system is asked once for each input, and not on every Turn.
+  const inOwnStores = atInput ? await readAgain(host, recalled) : [];
+  const elements = [...(await changedSince(backend.store.db, tenant, recalled)), ...inOwnStores].filter(
     ([{ text = '' }, now]) => now.text.trim() === '' || linesLost([text], now.text).length > 0,
   );
   // A Thread that rewrites its own notes has withdrawn nothing.
@@ -103,7 +109,7 @@ export async function withdrawRecalled(host: ToolHost): Promise<EventDraft[]> {
   const { pending } = atInput ? memory : NO_MEMORY;
   // A Run keeps its own input, without which it has no task.
   const heard = atInput ? memory.heard.filter(({ runId }) => runId !== context.submissionId) : [];
-  const gone = await newlyGone(host, pending.elements, heard);
+  const gone = await newlyGone(host, pending.elements, heard, atInput);
   const elements = [...new Set([...gone.elements, ...pending.elements])];
   const callIds = [...gone.callIds, ...pending.callIds];
   if (elements.length + callIds.length + gone.messages.length === 0) return [];

@@ -126,12 +126,17 @@ describe('documents', () => {
 
   test('the largest document is kept and searched, and a larger one is refused', async () => {
     const memory = fresh();
-    const text = `${'文a\n'.repeat(52_427)}needle...`;
+    const text = `${`文${' '.repeat(4092)}\n`.repeat(1023)}${' '.repeat(4087)}needle...`;
     await memory.write({ id: 'd', text });
     expect(await found(memory, 'needle')).toEqual([expect.stringMatching(/needle\.\.\.$/)]);
     await expect(memory.write({ text: `${text}.` })).rejects.toMatchObject(
-      refusal('too_large', '262144 bytes'),
+      refusal('too_large', '4194304 bytes'),
     );
+    await expect(memory.write({ text: '\n'.repeat(300_000) })).rejects.toMatchObject(
+      refusal('too_large', '300000 lines'),
+    );
+    expect((await memory.list()).documents[0].text === text).toBe(true);
+    expect((await found(memory, ''))[0]).toMatch(/needle\.\.\.$/);
   });
 });
 

@@ -185,3 +185,15 @@ const hasPgvector = process.env.PERDURE_TEST_POSTGRES_URL && (await hasVectors()
     await store.close();
   }
 });
+
+test('a large document is embedded in requests that a provider takes', async () => {
+  const paragraphs = Array.from({ length: 1400 }, (_, index) => `Part ${index} ${'-'.repeat(185)}`);
+  const user = someone(stack);
+  const earlier = embeddings.requests.length;
+  await user.memory('m').write({ id: 'large', text: [...paragraphs, 'Walks a dog each day.'].join('\n\n') });
+  await indexed();
+  const sizes = embeddings.requests.slice(earlier).map(({ input }) => input.join('').length);
+  expect(sizes).toHaveLength(3);
+  expect(Math.max(...sizes)).toBeLessThanOrEqual(100_000);
+  expect(await found(user.memory('m'), 'puppy')).toEqual(['Walks a dog each day.']);
+});

@@ -14,7 +14,7 @@ const bare = (text) => text.replace(/\s/g, '');
 
 test('passages are within the limit, address their own bytes, and lose only white space', () =>
   check(anyText, (text) => {
-    const passages = passagesOf(text, 100);
+    const passages = passagesOf(text, { limit: 100 });
     for (const { start, end, text: passage } of passages) {
       expect(Buffer.from(text).toString('utf8', start, end)).toBe(passage);
       expect(end - start).toBeLessThanOrEqual(100);
@@ -38,4 +38,8 @@ test("removing a source leaves exactly the person's lines and the other source's
     const left = textOf(without(all, ({ source }) => source?.id === 'one'));
     expect(left.split('\n').filter(Boolean).sort()).toEqual([...new Set([...own, ...two])].sort());
   });
+});
+
+test('a text of headings alone has no more passages than its size gives', () => {
+  expect(passagesOf('# a\nb\n'.repeat(30_000)).length).toBeLessThan(200);
 });

@@ -103,3 +103,28 @@ test('notes outlast a rollover, and belong to their Thread', async () => {
 test('notes in a memory that the config does not list are an error, and not empty', async () => {
   expect((await play(someone(stack), [call('read_notes')], 'lost')).output).toContain('has none named');
 });
+
+test('a hit shows its title and origin, a row has its header, and revising that row leaves the header', async () => {
+  const user = someone(stack);
+  const memory = user.memory('prefs');
+  const rows = Array.from({ length: 150 }, (_, index) => `| town${index} | ${index} |`).join('\n');
+  const text = `# Shipping\n\n## Rates\n\n| Town | Days |\n| - | - |\n${rows}`;
+  await memory.write({ id: 'd', text, metadata: { title: 'Handbook', url: 'https://example.com/h' } });
+  const { output } = await play(user, [recall('town149')]);
+  expect(output).toContain(
+    'memory_document\\n> \\"Handbook\\" in the memory \\"prefs\\", https://example.com/h, revision 1',
+  );
+  expect(output).toMatch(
+    /\(under \\"Shipping > Rates\\", written by a person or by the application, as of \d{4}-/,
+  );
+  expect((await play(user, [recall('town149'), 'So [2].'])).citations).toMatchObject([
+    {
+      title: 'Handbook',
+      url: 'https://example.com/h',
+      section: 'Shipping > Rates',
+      quote: expect.stringMatching(/^\| Town \| Days \|[^]*town149/),
+    },
+  ]);
+  await play(user, [recall('town149'), call('prefs_revise', { memory: 2, part: 'town149', text: 'Oslo' })]);
+  expect((await memory.read('d')).text).toBe(text.replace('town149', 'Oslo'));
+});

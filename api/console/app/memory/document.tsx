@@ -83,7 +83,12 @@ export function DocumentView({ memory: { name, write }, id }: { memory: MemoryVi
         of={{
           Revision: (
             <>
-              {revision}, <Time at={updatedAt} />
+              {revision}
+              {updatedAt && (
+                <>
+                  , <Time at={updatedAt} />
+                </>
+              )}
             </>
           ),
           Scope: scope,

@@ -28,10 +28,11 @@ function Hits({ name, query, time }: Required<Recall> & { name: string }) {
       {data.semantic === 'unavailable' && (
         <Problem error="The semantic index did not answer, so these are full-text hits." />
       )}
-      {data.hits.map(({ documentId, start, revision, text, by }) => (
+      {data.hits.map(({ documentId, start, revision, storeRevision, title, text, by }) => (
         <article key={`${start} ${documentId}`} className="card">
           <p className="muted">
-            {linkTo(name, documentId)} · revision {revision} · <Contributors by={by} />
+            {title} {linkTo(name, documentId)} · revision {storeRevision ?? revision} ·{' '}
+            <Contributors by={by} />
           </p>
           <Value of={text} plain />
         </article>
@@ -40,7 +41,7 @@ function Hits({ name, query, time }: Required<Recall> & { name: string }) {
   );
 }
 
-function Documents({ memory: { name, write } }: { memory: MemoryView }) {
+function Documents({ memory: { name, write, ownStore } }: { memory: MemoryView }) {
   const [{ query, time }, setRecall] = useState<Recall>({ time: 0 });
   const setQuery = (asked?: string) => setRecall({ query: asked, time: time + 1 });
   return (
@@ -67,6 +68,8 @@ function Documents({ memory: { name, write } }: { memory: MemoryView }) {
       </div>
       {query ? (
         <Hits name={name} query={query} time={time} />
+      ) : ownStore ? (
+        <Empty>Its documents are in the application&apos;s own store. Search to see them.</Empty>
       ) : (
         <PagedTable
           queryKey={['documents', name]}
@@ -109,7 +112,12 @@ export function MemoryPage({ path: [name, id] }: { path: string[] }) {
           />
           <p className="muted">
             {memory.description} Your namespace is <code>{memory.address}</code>, with{' '}
-            {memory.semantic ? 'semantic and full-text' : 'full-text'} recall.
+            {memory.ownStore
+              ? "the application's own"
+              : memory.semantic
+                ? 'semantic and full-text'
+                : 'full-text'}{' '}
+            recall.
           </p>
           {id ? (
             <DocumentView key={memory.name} memory={memory} id={id} />
