@@ -1,3 +1,4 @@
+import type { InferSchema } from 'ai';
 import type { z } from 'zod';
 import { configError } from '../../shared/schemas/checks.js';
 import { quoted } from '../../shared/text.js';
@@ -32,9 +33,7 @@ type Additions<Input> = Omit<
   'name' | 'description' | 'input' | 'output' | 'run'
 >;
 
-type InputOf<Given> = Given extends { execute?: (input: infer Input, options: never) => unknown }
-  ? Input
-  : unknown;
+type InputOf<Given> = Given extends { inputSchema: infer Schema } ? InferSchema<Schema> : unknown;
 
 export interface AiSdkToolkitOptions<Tools> extends Pick<
   Additions<unknown>,

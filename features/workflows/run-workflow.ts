@@ -64,7 +64,7 @@ async function runOnce(
   const { taskQueue, args, timeout: timeoutMs, workflowId = `${workflowType}-${parentId}` } = options;
   const runUrl = `/namespaces/${encodeURIComponent(client.options.namespace)}/workflows/${runId}`;
 
-  async function start(): Promise<void> {
+  async function start(): Promise<string> {
     await withDeadline(client, () =>
       client.workflow.start<typeof toolWorkflow>('toolWorkflow', {
         workflowId: parentId,
@@ -77,6 +77,7 @@ async function runOnce(
     ).catch((error: unknown) => {
       if (!isNamed(error, 'WorkflowExecutionAlreadyStartedError')) throw error;
     });
+    return workflowId;
   }
   async function read() {
     const outcome = await outcomeOf(client, parentId);

@@ -49,10 +49,10 @@ const callsSoFar = new Map<string, number>();
 
 const settledSignal = defineSignal<[string]>(SETTLED_SIGNAL);
 
-const activitiesOn = (taskQueue: string, summary: string) =>
+const activitiesOn = (taskQueue: string, agent: string) =>
   proxyActivities<AgentCallActivities>({
     taskQueue,
-    summary,
+    summary: `Agent "${agent}"`,
     startToCloseTimeout: '5 minutes',
     heartbeatTimeout: backstopOf(),
     retry: { initialInterval: 200, maximumInterval: 5000 },
@@ -84,12 +84,12 @@ async function endingOf(submission: SubmissionRef, agent: string, taskQueue: str
     if (!isCancellation(error)) throw error;
     // The Run's tools may still be acting, so the workflow's own clean-up waits for its end.
     await CancellationScope.nonCancellable(async () => {
-      await activitiesOn(taskQueue, `Abort ${agent}`).abortAgent(submission);
+      await activitiesOn(taskQueue, agent).abortAgent(submission);
       await condition(hasSettled);
     });
   }
   const ending = await CancellationScope.nonCancellable(() =>
-    activitiesOn(taskQueue, `Answer of ${agent}`).readAgentResult(submission),
+    activitiesOn(taskQueue, agent).readAgentResult(submission),
   );
   if (ending) return ending;
   // Someone else sent the signal.
@@ -122,7 +122,7 @@ export async function runAgent(
   const place = placeOf(call);
   // Cancelled halfway, this could leave a Run that the workflow does not know of.
   const { submission, ending: known } = await CancellationScope.nonCancellable(() =>
-    activitiesOn(taskQueue, `Ask ${agent}`).submitToAgent(call, place),
+    activitiesOn(taskQueue, agent).submitToAgent(call, place),
   );
   const ending =
     known ?? (await endingOf(submission!, agent, taskQueue).finally(showWait(agent, submission!)));

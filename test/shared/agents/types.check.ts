@@ -1,5 +1,7 @@
 // Never run: test/docs/code-blocks.test.ts compiles it, and fails where a type stops flowing.
+import { tool as sdkTool } from 'ai';
 import {
+  aiSdkToolkit,
   bindAgent,
   completeWith,
   createClient,
@@ -16,6 +18,7 @@ import {
   type ToolContext,
 } from 'perdure';
 import { createEphemeralRuntime, scriptedModel } from 'perdure/testing';
+import { proxyAgents } from 'perdure/workflow';
 import { z } from 'zod';
 import { createTransport } from '../../../api/client/transport.js';
 import type { ApiOf } from '../../../api/http/route.js';
@@ -149,4 +152,25 @@ await runtime.run('support', {});
   registerAgent(agent, { attempt: () => ({ db: '', n: 1 }) });
   // @ts-expect-error `b` needs `n`.
   registerAgent(agent, { attempt: () => ({ db: '' }) });
+}
+
+// `runAgent` is typed from the config, and a toolkit's options from the AI SDK's tools.
+{
+  const input = z.object({ orderId: z.string() });
+  const agent = defineAgent({ id: 'triage', instructions: '', input, output: z.object({ due: z.date() }) });
+  const own = defineConfig({ agents: [agent] });
+  const { runAgent } = proxyAgents<typeof own>({ taskQueue: 'agents' });
+  exactly<string>()((await runAgent('triage', { orderId: 'A-1' })).output.due);
+  // @ts-expect-error No such agent.
+  await runAgent('other', { orderId: 'A-1' });
+  // @ts-expect-error Not its input.
+  await runAgent('triage', 'A-1');
+
+  const refund = sdkTool({ inputSchema: input, execute: ({ orderId }) => orderId });
+  aiSdkToolkit(
+    { refund },
+    { tools: { refund: { businessKey: ({ orderId }) => exactly<string>()(orderId) } } },
+  );
+  // @ts-expect-error No such tool.
+  aiSdkToolkit({ refund }, { tools: { refnud: {} } });
 }
