@@ -150,6 +150,8 @@ test('at 390 px no link, tab or control is cut off', async () => {
   const page = await app.open();
   await page.setViewportSize({ width: 390, height: 800 });
   for (const [place, sign] of [
+    ['overview', 'Latency'],
+    ['runs', 'broken'],
     ['threads', 'Why?'],
     ['threads/waiting', 'Deny'],
     ['threads/shaky/timeline', 'Turn 1'],
@@ -161,7 +163,5 @@ test('at 390 px no link, tab or control is cut off', async () => {
     await page.goto(`${app.stack.url}/#/${place}`);
     await page.see(sign);
     expect([place, await page.evaluate(clippedControls)]).toEqual([place, []]);
-    if (process.env.SHOTS)
-      await page.screenshot({ path: `${process.env.SHOTS}/${place.replaceAll('/', '-').slice(0, 15)}.png` });
   }
 });

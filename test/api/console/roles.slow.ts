@@ -8,7 +8,7 @@ const app = useConsole(() => ({ model, agents: [desk], auth: { apiKeys } }), { r
 const as = (name) => clientsOf(app.stack.url)[name];
 const asked = async (input, name = 'owner') => firstRequest(as(name), await as(name).submit('desk', input));
 
-async function openAs(name, place?) {
+async function openAs(name, place = '') {
   const page = await app.open(place);
   await page.signIn(keyOf(name));
   await page.button('Sign out').waitFor();
@@ -47,6 +47,7 @@ test("a Thread's controls are its owner's, and a requester is not offered its ow
   await page.goto(`${app.stack.url}/#/threads/${own.threadId}`);
   await page.see('someone else must approve it');
   await page.see('Waiting for approval of wire.');
+  await page.see('Turn 1');
   expect(await controlsOn(page)).toEqual(['Abort', 'Erase', 'Export', 'Fork', 'Fork here', 'Submit']);
   expect(await page.button('Approve').count()).toBe(0);
   for (const { id } of [others, own]) await as('approver').respond(id, { approved: false });

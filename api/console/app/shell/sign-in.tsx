@@ -1,5 +1,6 @@
 import { useEffect, useRef } from 'react';
 import { clientWith, token, useSession, type Me } from '../data/api.js';
+import { queries } from '../data/queries.js';
 import { Labelled } from '../forms/fields.js';
 import { Form, textIn } from '../ui/actions.js';
 
@@ -45,6 +46,7 @@ export function SignInAgain() {
   useEffect(show, []);
   function resume(now: Me) {
     if (identityOf(now) !== identityOf(me)) location.reload();
+    else void queries.refetchQueries({ predicate: ({ state }) => state.status === 'error' });
   }
   return (
     <dialog ref={dialog} className="sign-in" aria-label="Sign in again" onClose={show}>
