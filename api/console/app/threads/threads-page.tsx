@@ -107,7 +107,9 @@ function ThreadList({ current }: { current?: string }) {
             });
             return { rows: threads, next };
           }}
-          empty={q || agent ? 'No Thread matches.' : 'No Threads yet.'}
+          empty={
+            q || agent ? 'No Thread matches.' : maySubmit ? 'No Threads yet.' : 'No Thread waits for you.'
+          }
         >
           {(threads) =>
             threads.map((thread, index) => (
