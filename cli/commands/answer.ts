@@ -7,6 +7,7 @@ import { respond as recordResponse } from '../../store/access/request-access.js'
 import { addOptions, callerOptions, callerOf, parseJson, type CallerOptions } from '../terminal/options.js';
 import { printResult } from '../terminal/output.js';
 import { argumentText, valueFor } from '../terminal/read-value.js';
+import { untilDevIsCurrent } from '../dev/dev-notice.js';
 import { withLedger } from '../session/deploy.js';
 
 const COMMANDS: Record<RequestKind, string> = {
@@ -24,6 +25,7 @@ const answering = (name: string, summary: string) =>
 
 async function answer(requestId: string, options: CallerOptions, payloadFor: (request: RequestView) => Json) {
   await withLedger(options, async ({ store, registry }) => {
+    await untilDevIsCurrent(options.dataDir);
     const payload = payloadFor(requestView(await getRequest(store.db, options.tenant, requestId)));
     const request = await recordResponse(store, registry, { ...callerOf(options), requestId, payload });
     const outcome = request.status === 'open' ? 'Its Run is aborted; the Request stays open' : 'Answered';

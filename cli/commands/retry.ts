@@ -6,6 +6,7 @@ import type { Principal } from '../../shared/identity.js';
 import type { Receipt } from '../../shared/submissions/submission.js';
 import type { Backend } from '../../store/backend.js';
 import { getSubmission } from '../../store/submissions/ledger.js';
+import { untilDevIsCurrent } from '../dev/dev-notice.js';
 import { withLedger } from '../session/deploy.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { addOptions, callerOptions, type CallerOptions } from '../terminal/options.js';
@@ -90,6 +91,7 @@ export const retry = addOptions(new Command('retry'), filterOptions, callerOptio
   .action((named: string[], options: Options) => {
     checkChoice(named, options);
     return withLedger(options, async (deployment) => {
+      await untilDevIsCurrent(options.dataDir);
       const ids = named.length > 0 ? [...new Set(named)] : await chooseFailed(deployment, options);
       if (!options.dryRun) return retryAll(deployment, options, ids);
       printResult(options, { submissionIds: ids }, ids.join('\n') || 'No Submission matches.');

@@ -21,9 +21,9 @@ export function changeSince(notice: DevNotice): string | undefined {
 }
 
 /** If `perdure dev` is up on the data directory, waits until it runs the files as they now are, and gives its config. */
-export async function untilDevIsCurrent(dataDir: string, signal: AbortSignal): Promise<string | undefined> {
+export async function untilDevIsCurrent(dataDir: string, signal?: AbortSignal): Promise<string | undefined> {
   const { readNotice } = await import('../../workers/dev-server/data-dir-lock.js');
-  for (let tries = 0; !signal.aborted; tries++) {
+  for (let tries = 0; !signal?.aborted; tries++) {
     const notice = await readNotice<DevNotice>(dataDir, DEV_CLAIM);
     if (!notice) return undefined;
     if (changeSince(notice) === undefined) {

@@ -9,6 +9,8 @@ import { Version } from './version.js';
 
 const LOOK_EVERY_MS = 200;
 const WAIT_STEP_MS = 25;
+/** A tool that never yields keeps its process from hearing the order to stop. Its lease has lapsed by then. */
+const DEAF_AFTER_MS = 10_000;
 
 async function until(condition: () => boolean): Promise<void> {
   while (!condition()) await sleep(WAIT_STEP_MS);
@@ -106,7 +108,10 @@ export class Reloader {
     this.serving = next;
     if (!old) return;
     void old.stop();
-    await until(() => old.state !== 'serving' || this.signal.aborted);
+    const giveUpAt = Date.now() + DEAF_AFTER_MS;
+    await until(() => old.state !== 'serving' || this.signal.aborted || Date.now() > giveUpAt);
+    if (old.state === 'serving' && !this.signal.aborted)
+      say(`The previous code does not answer. If it is stuck in a loop, end it with: kill -9 ${old.pid}`);
     if (old.state === 'draining') say('Tools that are running finish on the previous code.');
   }
 

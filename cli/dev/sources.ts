@@ -1,9 +1,8 @@
 // A config's files are found by reading it, not by running it: that also works after a syntax error, and finds what a
 // tool imports only when it is called. A false find, as in a comment, costs at most a needless reload.
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { Jiti } from 'jiti';
 import { jitiFor } from '../session/load-config.js';
 
 /** By path, a text that changes whenever the file does. */
@@ -17,6 +16,7 @@ export interface Watched {
 }
 
 const CODE = /\.[cm]?[jt]sx?$/;
+const EXTENSIONS = ['.ts', '.tsx', '.mts', '.cts', '.js', '.jsx', '.mjs', '.cjs', '.json'];
 const IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?['"`]([^'"`\n]+)['"`]/g;
 /** Such as the instructions in `readFileSync('prompt.md')`, or the code in `new URL('./job.ts', import.meta.url)`. */
 const NAMED_FILE = /['"`]([^'"`\n]+\.md|\.\.?\/[^'"`\n]+\.[cm]?[jt]s)['"`]/g;
@@ -34,21 +34,53 @@ function orNothing<Result>(read: () => Result): Result | undefined {
 
 const statOf = (path: string) => orNothing(() => statSync(path, { throwIfNoEntry: false }));
 
+const realPathOf = (path: string) => orNothing(() => realpathSync.native(path)) ?? path;
+
 function stampOf(path: string): string {
   const stats = statOf(path);
   return stats ? `${stats.mtimeMs} ${stats.size} ${stats.ino}` : 'missing';
 }
 
-function filesUsedBy(file: string, jiti: Jiti, projectFolder: string): string[] {
+const isFile = (path: string) => statOf(path)?.isFile() === true;
+
+/** Not asked of the loader, which takes milliseconds to find the `.ts` file behind each `.js`. */
+function filesMeantBy(path: string): string[] {
+  const spellings = [path, path.replace(/\.([cm]?)js(x?)$/, '.$1ts$2'), path.replace(/\.js$/, '.tsx')];
+  const spelt = spellings.filter(isFile);
+  if (spelt.length > 0) return spelt;
+  return [path, join(path, 'index')].flatMap((stem) => EXTENSIONS.map((end) => stem + end)).filter(isFile);
+}
+
+type Resolver = (specifier: string, importer: string) => string[];
+
+function resolverFor(config: string): Resolver {
+  const jiti = jitiFor(config);
+  const known = new Map<string, string | undefined>();
+  return (specifier, importer) => {
+    if (specifier.startsWith('.')) return filesMeantBy(resolve(dirname(importer), specifier));
+    // A package of a workspace, or an alias from tsconfig's `paths`.
+    const key = `${dirname(importer)}\n${specifier}`;
+    if (!known.has(key))
+      known.set(
+        key,
+        orNothing(() => fileURLToPath(jiti.esmResolve(specifier, importer))),
+      );
+    const found = known.get(key);
+    return found ? [found] : [];
+  };
+}
+
+function filesUsedBy(file: string, resolveImport: Resolver, projectFolder: string): string[] {
   const text = orNothing(() => readFileSync(file, 'utf8')) ?? '';
   const matches = (pattern: RegExp) => [...text.matchAll(pattern)].map(([, found = '']) => found);
   const imported = matches(IMPORT)
     .filter((specifier) => !NOT_THE_PROJECTS.test(specifier))
-    .flatMap((specifier) => orNothing(() => fileURLToPath(jiti.esmResolve(specifier, file))) ?? []);
+    .flatMap((specifier) => resolveImport(specifier, file));
   const named = matches(NAMED_FILE)
     .flatMap((name) => [resolve(dirname(file), name), resolve(projectFolder, name)])
-    .filter((path) => statOf(path)?.isFile());
-  return [...imported, ...named].filter((path) => !INSTALLED.test(path));
+    .filter(isFile);
+  // A link's own imports start from where it leads.
+  return [...imported, ...named].map(realPathOf).filter((path) => !INSTALLED.test(path));
 }
 
 /** A path and, if it is a folder, all that is in it. */
@@ -61,12 +93,13 @@ function treeOf(path: string): string[] {
 /** Stamps the config, all of the project's files that it leads to, and the others. */
 export function scanSources({ config, others }: Watched): Stamps {
   const stamps: Stamps = {};
-  const jiti = jitiFor(config);
-  const files = new Set([config]);
+  const resolveImport = resolverFor(config);
+  const files = new Set([realPathOf(config)]);
   // A Set's loop also visits what is added on the way.
   for (const file of files) {
     stamps[file] = stampOf(file);
-    if (CODE.test(file)) for (const used of filesUsedBy(file, jiti, dirname(config))) files.add(used);
+    if (CODE.test(file))
+      for (const used of filesUsedBy(file, resolveImport, dirname(config))) files.add(used);
   }
   for (const path of others.flatMap(treeOf)) stamps[path] ??= stampOf(path);
   return stamps;

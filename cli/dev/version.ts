@@ -41,6 +41,10 @@ export class Version {
     this.state = report.type;
   }
 
+  get pid(): number | undefined {
+    return this.child.pid;
+  }
+
   /** Why it has ended. */
   get failure(): Error {
     return this.reported ?? new Error(`The process that runs the config ended with ${this.exit}`);

@@ -4,6 +4,7 @@ import { defineAgent, defineMemory, memoryTools } from 'perdure';
 import { scriptedModel } from 'perdure/testing';
 import { loadVectorExtension } from '../../../features/memory/vectors.js';
 import { Store } from '../../../store/store.js';
+import { project } from '../../cli/project.js';
 import { eventually, gate, newDatabase, startStack } from '../../support/stack.js';
 import { hasVectors, startEmbeddings } from './embeddings.js';
 import { auth, found, someone } from './support.js';
@@ -197,3 +198,33 @@ test('a large document is embedded in requests that a provider takes', async () 
   expect(Math.max(...sizes)).toBeLessThanOrEqual(100_000);
   expect(await found(user.memory('m'), 'puppy')).toEqual(['Walks a dog each day.']);
 });
+
+(hasPgvector ? test : test.skip)(
+  'a role that may create nothing uses the pgvector that `perdure migrate` made',
+  async () => {
+    const { url } = await newDatabase();
+    const config = `import { defineAgent, defineMemory } from 'perdure';
+    const memories = [defineMemory({ name: 'm', semantic: { model: 'any/embedder' } })];
+    export default { memories, agents: [defineAgent({ id: 'a', instructions: '' })] };`;
+    const { run } = project({ files: { 'temporal.config.mjs': config }, env: { PERDURE_DATABASE_URL: url } });
+    expect(await run(['migrate'])).toMatchObject({ code: 0, stderr: '' });
+    const role = `role_${new URL(url).pathname.slice(1)}`;
+    const owner = await Store.open({ url });
+    const grants = `create role ${role} login; grant usage on schema perdure to ${role};
+    grant select, insert, update, delete on all tables in schema perdure to ${role}`;
+    await sql.raw(grants).execute(owner.db);
+    await owner.close();
+
+    const store = await Store.open({ url: Object.assign(new URL(url), { username: role }).href });
+    try {
+      const distanceFrom = await loadVectorExtension(store);
+      const { rows } = await sql`
+      select ${distanceFrom([0, 1])} as distance from (select array[1, 0]::real[] as embedding) as passage`.execute(
+        store.db,
+      );
+      expect(rows).toEqual([{ distance: 1 }]);
+    } finally {
+      await store.close();
+    }
+  },
+);
