@@ -76,3 +76,4 @@ export type { TakeoverView } from '../shared/conversation/takeover.js';
 export type { AuthOptions, Identity } from '../shared/config/auth-options.js';
 export type { SpendingCap } from '../features/spending/config.js';
 export type { WebhookEvent } from '../features/webhooks/send.js';
+export { frontEndTools } from '../features/ag-ui/tools.js';

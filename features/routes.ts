@@ -3,6 +3,7 @@ import type { FeatureApi } from '../api/http/route.js';
 import { buildRouter, type RouterOptions } from '../api/router.js';
 import { serveApi, type ListenOptions, type RunningApi } from '../api/server.js';
 import type { Backend } from '../store/backend.js';
+import { agUiRoutes } from './ag-ui/routes.js';
 import { chatRoutes } from './chat/routes.js';
 import { buildFetchHandler, type FetchHandler, type FetchHandlerOptions } from './fetch/handler.js';
 import { importRoutes } from './import/routes.js';
@@ -24,6 +25,7 @@ import { WEBHOOK_EVENTS } from './webhooks/send.js';
 export const FEATURE_API: FeatureApi = {
   routes: [
     ...chatRoutes,
+    ...agUiRoutes,
     ...takeoverRoutes,
     ...importRoutes,
     ...linkRoutes,

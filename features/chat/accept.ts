@@ -3,7 +3,7 @@ import { requireControl } from '../../shared/access/roles.js';
 import { PerdureError } from '../../shared/errors.js';
 import { toJson } from '../../shared/json.js';
 import type { ApprovalAnswer } from '../../shared/requests/request.js';
-import { checkAdmission, identify } from '../../shared/submissions/submission.js';
+import { checkAdmission, identify, type SubmitOptions } from '../../shared/submissions/submission.js';
 import { respondAs, visibleRequest } from '../../store/access/request-access.js';
 import type { RequestRow } from '../../store/database/tables.js';
 import { outermostRun } from '../../store/live/follow-submission.js';
@@ -70,16 +70,24 @@ async function redo(chat: Chat, message: ChatMessage, { trigger, model }: ChatBo
 }
 
 /** Admits a user's message, and returns its Submission's id. The same message sent again gets the same one. */
-export async function acceptMessage(chat: Chat, message: ChatMessage, body: ChatBody): Promise<string> {
+export async function submitMessage(
+  chat: Chat,
+  message: ChatMessage,
+  { model, frontEndTools }: Pick<ChatBody, 'model'> & Pick<SubmitOptions, 'frontEndTools'>,
+): Promise<string> {
   const { store, registry, caller, agent, thread } = chat;
+  const input = inputIn(message, agent.inputSchema);
+  const submission = { agent: agent.id, input, model, files: await filesIn(chat, message) };
+  const how = { ...caller, ...thread, idempotencyKey: keyFor(message.id), frontEndTools };
+  return (await submit(store, registry, submission, how)).submissionId;
+}
+
+/** Admits a new message, an edit or a request for another answer, and returns its Submission's id. */
+export async function acceptMessage(chat: Chat, message: ChatMessage, body: ChatBody): Promise<string> {
   const isRedo = body.trigger === 'regenerate-message' || body.messageId === message.id;
   // An app's Retry button regenerates a message that may never have arrived.
   const redone = isRedo ? await redo(chat, message, body) : undefined;
-  if (redone) return redone.submissionId;
-  const input = inputIn(message, agent.inputSchema);
-  const submission = { agent: agent.id, input, model: body.model, files: await filesIn(chat, message) };
-  const how = { ...caller, ...thread, idempotencyKey: keyFor(message.id) };
-  return (await submit(store, registry, submission, how)).submissionId;
+  return redone?.submissionId ?? submitMessage(chat, message, { model: body.model });
 }
 
 /** How much of the assistant message a client already has when it answers approvals. */

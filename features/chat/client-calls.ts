@@ -22,7 +22,11 @@ const MOVED_ON =
 const isClientCall = ({ kind }: RequestView) => kind === 'client_tool';
 
 /** A Request that has expired, or that another tab has answered, is no error: the stream shows what stands. */
-async function answer({ store, registry, caller }: Chat, requestId: string, payload: Json): Promise<void> {
+export async function answerIfOpen(
+  { store, registry, caller }: Chat,
+  requestId: string,
+  payload: Json,
+): Promise<void> {
   try {
     await respondAs(store, registry, { ...caller, requestId, payload });
   } catch (error) {
@@ -66,7 +70,7 @@ export async function acceptOutputs(chat: Chat, message: ChatMessage): Promise<R
     .where('rootId', '=', chat.thread.threadId)
     .orderBy('openedAt')
     .execute();
-  for (const { id, status } of asked) if (status === 'open') await answer(chat, id, answers.get(id)!);
+  for (const { id, status } of asked) if (status === 'open') await answerIfOpen(chat, id, answers.get(id)!);
   return asked.at(-1);
 }
 
@@ -78,5 +82,5 @@ export async function skipClientCalls(chat: Chat, next: SubmissionRow): Promise<
   if (laneHolder === null || laneHolder === next.id) return;
   const holder = await getSubmission(db, { tenant: next.tenant, runId: laneHolder });
   for (const request of await forThisApp(chat, holder, await awaitedRequests(db, holder, chat.sight)))
-    if (isClientCall(request)) await answer(chat, request.id, { error: MOVED_ON });
+    if (isClientCall(request)) await answerIfOpen(chat, request.id, { error: MOVED_ON });
 }

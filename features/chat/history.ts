@@ -83,7 +83,7 @@ export function foldParts(chunks: UIMessageChunk[]): Part[] {
   return [...parts];
 }
 
-function userMessage(chat: Chat, id: string, input: Json, files?: FileRef[]): ChatMessage {
+export function userMessage(chat: Chat, id: string, input: Json, files?: FileRef[]): ChatMessage {
   const written = files && input === '' ? [] : [{ type: 'text', text: asText(input) }];
   return { id, role: 'user', parts: [...chatParts(chat, files), ...written] };
 }

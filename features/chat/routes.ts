@@ -1,15 +1,11 @@
 import { z } from 'zod';
-import { parseInput, PerdureError } from '../../shared/errors.js';
-import { findAgent, onlyListed } from '../../shared/submissions/submission.js';
-import { defineRoute, Offset, optionalPageSize, type RouteCall } from '../../api/http/route.js';
+import { parseInput } from '../../shared/errors.js';
+import { defineRoute, Offset, optionalPageSize } from '../../api/http/route.js';
 import { sendThreadList } from '../../api/http/thread-list.js';
-import { checkThreadAccess } from '../../store/access/thread-access.js';
-import { isPastSettlement } from '../../store/live/follow-submission.js';
-import { selectThread } from '../../store/log/thread-log.js';
-import { getSubmission, selectSubmissions } from '../../store/submissions/ledger.js';
+import { getSubmission } from '../../store/submissions/ledger.js';
 import { acceptApprovals, acceptMessage } from './accept.js';
 import { ChatBody, ChatMessage } from './body.js';
-import { unsettledIn, type Chat } from './chat.js';
+import { endedSince, openChat, runsUnderWay } from './open-chat.js';
 import { skipClientCalls } from './client-calls.js';
 import { importEarlier } from './earlier-messages.js';
 import { stopChat } from './stop.js';
@@ -18,8 +14,6 @@ import { refuseIfAnswerWasLost } from './lost-answers.js';
 import { readChatJson } from './read-body.js';
 import { streamStaffMessages } from './staff-messages.js';
 import { streamAnswer } from './stream-answer.js';
-import { withoutHeldText } from '../../shared/access/for-customers.js';
-import type { Sight } from '../../shared/access/sight.js';
 
 // `useChat` sends the query of its `api` both with a message and when it resumes.
 const Protocol = z.object({
@@ -36,35 +30,11 @@ const Protocol = z.object({
 });
 const Chunk = z.looseObject({ type: z.string() }).describe("A chunk of the AI SDK's UI message stream.");
 
-/** Access is checked after the Thread is read: until then, someone else could have opened it. */
-async function openChat(call: RouteCall<{ agentId: string }>, threadId: string, to: 'read' | 'submit') {
-  const { store, registry, caller, params, request } = call;
-  const thread = { tenant: caller.tenant, threadId };
-  const row = await selectThread(store.db, thread).executeTakeFirst();
-  await checkThreadAccess(store.db, caller, threadId, to);
-  const agent = findAgent(onlyListed(registry), params.agentId);
-  if (row && row.agentId !== agent.id)
-    throw new PerdureError('conflict', `This Thread belongs to the agent "${row.agentId}"`);
-  const filesUrl = `${request.baseUrl}/v1/threads/${encodeURIComponent(threadId)}/files`;
-  // A chat is what customers read, and cannot take text back. Even staff wait there for the output guard.
-  const sight: Sight = { ...call.sight, draft: (whole) => call.sight.draft(withoutHeldText(whole)) };
-  const chat: Chat = { ...call, sight, agent, thread, filesUrl };
-  return { chat, row };
-}
-
 /** The one message that a request is about: the one that it names, or else the last. */
 function messageIn({ messages, messageId }: ChatBody): ChatMessage {
   const named = messages.findLastIndex(({ id }) => id === messageId);
   const index = messageId && named >= 0 ? named : messages.length - 1;
   return parseInput(ChatMessage, messages[index], `messages.${index}`);
-}
-
-/** The latest Run, unless a history that reached the offset `after` has had its end. */
-async function endedSince({ store, thread }: Chat, after: number | undefined) {
-  if (after === undefined) return undefined;
-  const begun = selectSubmissions(store.db, thread).where('epoch', 'is not', null);
-  const latest = await begun.clearOrderBy().orderBy('position', 'desc').limit(1).executeTakeFirst();
-  return latest && !(await isPastSettlement(store.db, latest, `${after}`)) ? latest : undefined;
 }
 
 export const chatRoutes = [
@@ -114,10 +84,7 @@ export const chatRoutes = [
     async handle(call) {
       const { params, query, response } = call;
       const { chat, row } = await openChat(call, params.threadId, 'read');
-      // An earlier message that is parked is whole in the history, and must not hide the latest answer.
-      const unsettled = (row ? await unsettledIn(chat) : []).filter(
-        ({ status, position }) => status !== 'parked' || position === row?.lastPosition,
-      );
+      const unsettled = row ? await runsUnderWay(chat, row) : [];
       const run =
         unsettled.find(({ status }) => status === 'waiting') ??
         unsettled.at(-1) ??

@@ -1,41 +1,19 @@
 import type { UIMessageChunk } from 'ai';
-import type { PartData } from '../../shared/live/live-part.js';
 import type { RequestView } from '../../shared/requests/request.js';
-import { builtIn } from '../../shared/trace/events.js';
 import type { Settlement } from '../../shared/trace/settlement.js';
 import { openEventStream } from '../../api/http/event-stream.js';
 import type { SubmissionRow } from '../../store/database/tables.js';
-import { followSubmission } from '../../store/live/follow-submission.js';
-import { LiveCursor } from '../../store/live/live-cursor.js';
 import { isTaken } from '../takeover/index.js';
 import type { Continuation } from './accept.js';
-import { AnswerChunks, replayed } from './answer-chunks.js';
+import { AnswerChunks } from './answer-chunks.js';
 import { answerId, type Chat } from './chat.js';
-import { forThisApp } from './client-calls.js';
-import { exchangesOf, isRootInput } from './exchanges.js';
-import { pageOfSections, readSections } from './sections.js';
-
-/** The part itself, or, for a regenerated answer's input, the parts of the earlier answer that it keeps. */
-async function withKept(chat: Chat, part: PartData): Promise<Iterable<PartData>> {
-  const event = part.type === 'event' ? builtIn(part.event) : undefined;
-  if (!event || !isRootInput(event) || !event.rewind?.repeats) return [part];
-  const { sections } = await pageOfSections(chat, { limit: 1 }, event.offset);
-  for await (const events of readSections(chat, sections.slice(-1), event.offset))
-    return replayed(exchangesOf(events).at(-1)!.events);
-  return [];
-}
+import { followAnswer } from './follow-answer.js';
 
 function lastChunk(settlement: Settlement | undefined): UIMessageChunk {
   if (!settlement) return { type: 'finish', finishReason: 'tool-calls' };
   if (settlement.failure) return { type: 'error', errorText: settlement.failure.message };
   if (settlement.outcome === 'aborted') return { type: 'abort' };
   return { type: 'finish', finishReason: settlement.finishReason === 'length' ? 'length' : 'stop' };
-}
-
-/** Whether the Thread takes new messages while a Run waits for these, which the reader may know nothing of. */
-async function goesOnWithout(chat: Chat, awaited: Pick<RequestView, 'blocking'>[]): Promise<boolean> {
-  if (awaited.length === 0) return false;
-  return awaited.every(({ blocking }) => blocking === false) || isTaken(chat.store.db, chat.thread);
 }
 
 /**
@@ -46,7 +24,7 @@ export async function streamAnswer(
   chat: Chat,
   { run, continuation, canReset }: { run: SubmissionRow; continuation?: Continuation; canReset: boolean },
 ): Promise<undefined> {
-  const { store, response, signal, sight } = chat;
+  const { response, signal } = chat;
   const { offset: seen = 0, toolCallIds = [], cards = [] } = continuation ?? {};
   const answer = new AnswerChunks(chat, canReset);
   for (const id of toolCallIds) answer.calls.shown.add(id);
@@ -78,20 +56,8 @@ export async function streamAnswer(
         : { type: 'tool-output-denied', toolCallId },
     ]);
 
-  let isPaused = false;
-  async function onRequests(awaited: RequestView[], all: Pick<RequestView, 'blocking'>[]) {
-    const open = await forThisApp(chat, run, awaited);
-    isPaused = answer.calls.endsAt(open);
-    await send(answer.calls.ask(open));
-    if (isPaused || open.some(({ kind }) => kind === 'client_tool')) return isPaused;
-    isPaused = await goesOnWithout(chat, all);
-    if (isPaused) await send(answer.setAside());
-    return isPaused;
-  }
-  for await (const live of followSubmission(store, run, { signal, sight, onRequests })) {
-    const isNews = live.type === 'event' ? live.event.offset > seen : new LiveCursor(live.id).offset >= seen;
-    for (const part of await withKept(chat, live)) await send(answer.take(part), isNews);
-  }
+  const endsAt = (open: RequestView[]) => answer.calls.endsAt(open);
+  const isPaused = await followAnswer(chat, answer, { run, seen, send, endsAt });
   // A clean end would pass for a whole answer. A broken connection is what makes the SDK resume.
   if (!answer.settlement && !isPaused) return void response.destroy();
 

@@ -90,5 +90,5 @@ export async function planRetry(
   if (start === undefined) return stored;
   const before = await cutOf(thread, registry, failed, start);
   const rewind: Rewind = { before, repeats: true, retries: failed.id };
-  return { input: stored.input, from: stored.from, rewind };
+  return { input: stored.input, from: stored.from, frontEndTools: stored.frontEndTools, rewind };
 }

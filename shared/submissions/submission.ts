@@ -9,7 +9,7 @@ import { digestOf } from '../hash.js';
 import { Key, newId, type Caller } from '../identity.js';
 import { asText, isTooDeep, JsonValue, MAX_JSON_DEPTH, type Json } from '../json.js';
 import { parseJsonInput } from '../schemas/parse-from-json.js';
-import { ModelWaitView } from '../models/model-call.js';
+import { ModelWaitView, type ToolDeclaration } from '../models/model-call.js';
 import type { Provenance, Rewind } from '../trace/events.js';
 import { clip, preview, quoted } from '../text.js';
 import { Element, MAX_ELEMENTS } from '../trace/elements.js';
@@ -85,6 +85,7 @@ export interface Admission extends Caller {
   attachments?: Element[];
   files?: FileRef[];
   rewind?: Rewind;
+  frontEndTools?: ToolDeclaration[];
   guard?: GuardDecision;
 }
 
@@ -99,6 +100,8 @@ export interface SubmitOptions extends Caller {
   idempotencyKey?: string;
   /** The id to give the Submission, if it is no repeat. */
   admitAs?: string;
+  /** @internal The tools that the caller's page says it can run. */
+  frontEndTools?: ToolDeclaration[];
 }
 
 export function findAgent(registry: Registry, id: string): ResolvedAgent {
@@ -165,6 +168,7 @@ export function identify(body: unknown, options: SubmitOptions) {
     ...request,
     tenant: options.tenant,
     principal: options.principal,
+    ...(options.frontEndTools && { frontEndTools: options.frontEndTools }),
     idempotencyKey: parseInput(Key.optional(), options.idempotencyKey, 'Idempotency-Key') ?? null,
     threadId: parseInput(Key, options.threadId ?? threadFor(options), 'threadId'),
     bodyDigest: digestOf(request),

@@ -143,8 +143,8 @@ export async function admitInto(
     status: 'queued',
     acceptedAt: now(),
   };
-  const { input, from, attachments, files, rewind, guard } = admission;
-  const body = JSON.stringify({ input, from, attachments, files, rewind, guard });
+  const { input, from, attachments, files, rewind, guard, frontEndTools } = admission;
+  const body = JSON.stringify({ input, from, attachments, files, rewind, guard, frontEndTools });
   if (files) await holdUploads(thread, files);
   for (const hook of thread.store.admitHooks) Object.assign(row, hook(thread, row));
   await insertSubmission(thread.db, row);

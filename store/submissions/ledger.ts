@@ -102,7 +102,10 @@ export async function updateSubmission(thread: LockedThread, id: string, changes
 }
 
 /** The parts of an Admission that become its `input` event. */
-export type StoredInput = Pick<Admission, 'input' | 'from' | 'attachments' | 'files' | 'rewind' | 'guard'>;
+export type StoredInput = Pick<
+  Admission,
+  'input' | 'from' | 'attachments' | 'files' | 'rewind' | 'guard' | 'frontEndTools'
+>;
 
 export async function readInput(db: Database, { tenant, id }: SubmissionRow): Promise<StoredInput> {
   const { body } = await db

@@ -74,7 +74,7 @@ test("a search does not tell the owner which words are in a worker's failure", a
   expect((await owner.threads({ q: 'hush-provider' })).threads).toEqual([]);
 });
 
-test.each(['broke', 'crash', 'lookup'])('the chat and MCP answer "%s" without them', async (input) => {
+test.each(['broke', 'crash', 'lookup'])('the chat, AG-UI and MCP answer "%s" without them', async (input) => {
   const post = async (name, url, body) =>
     (
       await send(
@@ -88,10 +88,19 @@ test.each(['broke', 'crash', 'lookup'])('the chat and MCP answer "%s" without th
   const params = { name: 'keeper', arguments: { input } };
   const both = async (name) => [
     await post(name, '/v1/agents/keeper/chat', { id: `${name}-${input}`, messages }),
+    await post(name, '/v1/agents/keeper/ag-ui', {
+      threadId: `${name}-${input}-2`,
+      runId: 'r1',
+      messages: [{ id: 'm1', role: 'user', content: input }],
+    }),
     await post(name, '/mcp', { jsonrpc: '2.0', id: 1, method: 'tools/call', params }),
   ];
   const replies = await both('owner');
-  expect(replies).toEqual([expect.stringContaining('"outcome"'), expect.stringContaining('"outcome"')]);
+  expect(replies).toEqual([
+    expect.stringContaining('"outcome"'),
+    expect.stringMatching(/RUN_(FINISHED|ERROR)/),
+    expect.stringContaining('"outcome"'),
+  ]);
   expect(plantedIn(replies.join())).toEqual([]);
   expect(plantedIn((await both('operator')).join())).not.toEqual([]);
 });
