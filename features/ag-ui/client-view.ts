@@ -14,7 +14,6 @@ export class ClientView {
     return [...this.byId.values()];
   }
 
-  has = (messageId: string) => this.byId.has(messageId);
   argumentsOf = (toolCallId: string) => this.calls.get(toolCallId)?.function.arguments;
   resultOf = (toolCallId: string) => this.results.get(toolCallId);
 
@@ -45,7 +44,7 @@ export class ClientView {
         return;
       }
       case 'TEXT_MESSAGE_END':
-        this.byId.get(event.messageId)!.metadata = event.metadata;
+        if (event.metadata) this.byId.get(event.messageId)!.metadata = event.metadata;
         return;
       case 'TOOL_CALL_START': {
         const { toolCallId: id, toolCallName: name, parentMessageId } = event;

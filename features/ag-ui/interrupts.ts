@@ -5,7 +5,6 @@ import { mayAnswer, visibleRequest } from '../../store/access/request-access.js'
 import { checkThreadAccess } from '../../store/access/thread-access.js';
 import type { RequestRow, SubmissionRow } from '../../store/database/tables.js';
 import { outermostRun } from '../../store/live/follow-submission.js';
-import { getRequest } from '../../store/requests/request-rows.js';
 import { abort } from '../../store/settlement/settle.js';
 import { answerIfOpen, type Chat } from '../chat/index.js';
 import type { Interrupt, ResumeEntry } from './protocol.js';
@@ -30,11 +29,11 @@ export function asInterrupt(request: RequestView): Interrupt {
 }
 
 /** A client can do nothing else until it has answered an interrupt, so one is only what holds the Thread up for this caller. */
-export async function isInterrupt({ store, registry, caller }: Chat, request: RequestView): Promise<boolean> {
+export function isInterrupt({ registry, caller }: Chat, request: RequestView): boolean {
   if (request.kind === 'consent') return request.for === caller.principal.id;
   if (!REASONS[request.kind] || request.blocking === false || request.barred === caller.principal.id)
     return false;
-  return mayAnswer(registry, caller, await getRequest(store.db, caller.tenant, request.id));
+  return mayAnswer(registry, caller, request);
 }
 
 const DECLINED: Partial<Record<RequestView['kind'], Json>> = {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { defineRoute } from '../../api/http/route.js';
+import { controls } from '../../shared/access/roles.js';
 import { teamOf } from '../../shared/agents/specialist.js';
 import { PerdureError } from '../../shared/errors.js';
 import { checkThreadAccess } from '../../store/access/thread-access.js';
@@ -74,10 +75,15 @@ export const agUiRoutes = [
       const underWay = row ? await runsUnderWay(chat, row) : [];
       const { message, messages, offset, isInSync } = row ? await catchUp(chat, page, held) : newThread(held);
 
-      if (message) await checkThreadAccess(store.db, caller, input.threadId, 'submit');
+      // Also to read: meanwhile the Thread may have been erased, and its id taken by someone else.
+      await checkThreadAccess(store.db, caller, input.threadId, message ? 'submit' : 'read');
       if (row) await acceptResults(chat, page.view, { hasMessage: message !== undefined });
       const runs = await acceptResume(chat, input.resume ?? []);
-      runs.push(...underWay.filter(({ status }) => !message || status !== 'parked'));
+      // Whoever reads the Thread only for a Request's sake follows no Run but the one that asks.
+      const isOwn = !row || controls(caller, row);
+      runs.push(
+        ...underWay.filter(({ status }) => (isOwn ? !message || status !== 'parked' : status === 'waiting')),
+      );
       if (message) {
         const run = await acceptMessage(chat, message, input);
         messages.push(await asStored(chat, message, run));

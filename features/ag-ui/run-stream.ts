@@ -49,6 +49,7 @@ export class RunStream {
   private readonly stream;
   /** The messages that this stream has begun. The history may have had one whose end comes later. */
   private readonly begun = new Set<string>();
+  private waitsForOthers = false;
 
   constructor(
     private readonly chat: Chat,
@@ -117,10 +118,12 @@ export class RunStream {
     const others: Interrupt[] = [];
     for (const request of open) {
       if (request.kind === 'client_tool') stop.pending.push(request);
-      else if (await isInterrupt(this.chat, request)) stop.interrupts.push(asInterrupt(request));
+      else if (isInterrupt(this.chat, request)) stop.interrupts.push(asInterrupt(request));
       else others.push(asInterrupt(request));
     }
-    await this.emit([{ type: 'CUSTOM', name: 'perdure.waiting', value: others }]);
+    if (others.length > 0 || this.waitsForOthers)
+      await this.emit([{ type: 'CUSTOM', name: 'perdure.waiting', value: others }]);
+    this.waitsForOthers = others.length > 0;
     return stop.interrupts.length + stop.pending.length > 0;
   }
 
