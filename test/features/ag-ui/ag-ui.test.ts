@@ -16,7 +16,7 @@ import { pipedModel } from '../../store/live/piped-model.js';
 import { eventually, startStack } from '../../support/stack.js';
 
 const { model, nextCall } = pipedModel();
-const { warn } = console;
+const { warn, error } = console;
 let stack, as, paid, warnings;
 
 const pay = tool('pay', {
@@ -66,9 +66,10 @@ beforeAll(async () => {
 beforeEach(() => {
   [paid, warnings] = [[], []];
   console.warn = (...words) => warnings.push(words);
+  console.error = () => {}; // It also prints each error that it throws.
 });
 afterEach(() => {
-  console.warn = warn;
+  Object.assign(console, { warn, error });
   expect(warnings).toEqual([]);
 });
 afterAll(() => stack.stop());
@@ -84,9 +85,9 @@ function openPage({ who = 'both', agentId = 'shop', threadId = randomUUID() as s
       const events: any[] = [];
       agent.events = events;
       await agent.runAgent(parameters, {
-        onEvent: ({ event }) => void events.push(EventSchema.parse(event)),
+        onEvent: ({ event }) => void events.push(event),
       });
-      return events.at(-1);
+      return EventSchema.array().parse(events).at(-1) as any;
     },
     say(content, parameters?) {
       agent.addMessage({ id: randomUUID(), role: 'user', content });
