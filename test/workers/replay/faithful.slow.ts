@@ -239,3 +239,18 @@ test("a provider's outage in the recording is no difference, and its retry goes 
   expect(exported).toMatch(/model_quota[^]*"retries"/);
   expect(await problemsIn(config(), exported)).toEqual(NONE);
 });
+
+test('an imported conversation is taken as it is, and only what followed it is replayed', async () => {
+  const today = shop().config();
+  const messages = [
+    { role: 'user', content: 'From the old system' },
+    { role: 'assistant', content: 'An old answer' },
+  ];
+  const exported = await record(today, async ({ client, say }) => {
+    await client.importThread('t', { agent: 'shop', messages });
+    await say(doing('pay', {}));
+  });
+  const recorded = today.model.requests.splice(0).map((request) => request.messages);
+  expect(await problemsIn(today, exported)).toEqual(NONE);
+  expect(today.model.requests.map((request) => request.messages)).toEqual(recorded);
+});

@@ -11,13 +11,14 @@ import type { Match } from '../comparing/call-matcher.js';
 import { compareApproval } from '../comparing/compare-runs.js';
 import { Comparison } from '../comparing/comparison.js';
 import { wasCutShort, type LoggedRun } from '../recording/logged-runs.js';
+import { splitPast } from '../recording/past.js';
 import type { Recording } from '../recording/read-export.js';
 import { replyOf, summaryOf } from '../recording/recorded-replies.js';
 import { scenesOf, type Scene } from '../recording/scenes.js';
 import { answeredWithCitations } from '../recording/subagents.js';
 import type { Spending } from '../spending.js';
 import type { ReplayDifference, ReplaySettings } from '../types.js';
-import { copyCall } from './copy-call.js';
+import { copyCall, copyPast } from './copy-events.js';
 import { admissionOf } from './inputs.js';
 import { replayedRewind, replayedWithdrawal } from './offsets.js';
 import { Stage } from './stage.js';
@@ -78,8 +79,9 @@ export class Player {
       onAppend: (thread, batch) => this.appended(thread, batch),
     });
     try {
-      const scenes = scenesOf(recording.events, this.comparison.runs);
-      for (const scene of scenes) {
+      const { past, own } = splitPast(recording.events);
+      await this.stage.write((thread) => copyPast(thread, past, recording));
+      for (const scene of scenesOf(own, this.comparison.runs)) {
         await this.playScene(scene);
         if (this.haltedFor === 'cost-cap' || signal.aborted) return undefined;
         const difference = 'run' in scene ? await this.closeScene(scene) : undefined;
@@ -96,8 +98,7 @@ export class Player {
     this.haltedFor = undefined;
     await this.copyOpenCalls(scene.from);
     if ('event' in scene) {
-      if (this.events.length > 0)
-        await stage.write((thread) => thread.append(`recorded/${scene.from}`, scene.event));
+      await stage.write((thread) => thread.append(`recorded/${scene.from}`, scene.event));
       return;
     }
     const { run } = scene;

@@ -15,6 +15,7 @@ import { selectSubmissions, submissionIn, updateSubmission } from '../../../stor
 import { withThread, type LockedThread } from '../../../store/threads/locked-thread.js';
 import { stopFeatures } from '../../assemble.js';
 import { pause, retrying } from '../../ephemeral/direct-run.js';
+import type { Recording } from '../recording/read-export.js';
 
 export interface StageOptions {
   registry: Registry;
@@ -43,13 +44,16 @@ export class Stage {
     store.appendHooks.push(options.onAppend);
   }
 
-  static async open({ tenant, threadId }: ThreadRef, options: StageOptions): Promise<Stage> {
+  static async open({ tenant, threadId, agent, owner }: Recording, options: StageOptions): Promise<Stage> {
     const store = await Store.open({
       url: 'file::memory:',
       version: options.registry.version,
       runtime: 'ephemeral',
     });
-    return new Stage(store, { tenant, threadId }, options);
+    const stage = new Stage(store, { tenant, threadId }, options);
+    const fresh = { tenant, id: threadId, agentId: agent, ownerId: owner };
+    await store.write('admit', (tx) => openThread(tx, fresh, async () => undefined));
+    return stage;
   }
 
   submission(id: string): Promise<SubmissionRow | undefined> {
@@ -57,12 +61,8 @@ export class Stage {
   }
 
   /** Under its recorded id, from which the ids of its calls are made. */
-  async admit(admission: Admission, id: string): Promise<void> {
-    const { tenant, threadId, agentId, principal } = admission;
-    const fresh = { tenant, id: threadId, agentId, ownerId: principal.id };
-    await this.store.write('admit', (tx) =>
-      openThread(tx, fresh, (thread) => admitInto(thread, admission, { id })),
-    );
+  admit(admission: Admission, id: string): Promise<void> {
+    return this.write((thread) => admitInto(thread, admission, { id }));
   }
 
   async write(work: (thread: LockedThread) => Promise<unknown>): Promise<void> {

@@ -9,6 +9,7 @@ export interface Recording {
   tenant: string;
   threadId: string;
   agent: string;
+  owner: string;
   events: ThreadEvent[];
   /** The logs of its Subagents' Threads, at every depth, by Thread id. */
   descendants: Map<string, ThreadEvent[]>;
@@ -37,6 +38,7 @@ const ExportedPrincipal = z.object({
 const Stamped = z.looseObject({ type: z.string(), seq: z.int(), offset: z.int(), ts: z.string() });
 
 const UsedRecord = z.discriminatedUnion('record', [
+  z.object({ record: z.literal('thread'), id: z.string(), agent: z.string(), owner: z.string() }),
   z.object({
     record: z.literal('submission'),
     submissionId: z.string(),
@@ -65,6 +67,8 @@ function readHeader(line = '') {
 }
 
 function addRecord(recording: Recording, record: z.output<typeof UsedRecord>): void {
+  if (record.record === 'thread' && record.id === recording.threadId)
+    Object.assign(recording, { agent: record.agent, owner: record.owner });
   if (record.record === 'submission' && record.principal)
     recording.principals.set(record.submissionId, record.principal);
   if (record.record === 'blob') recording.blobs.set(record.id, record.text);
@@ -97,6 +101,7 @@ export function readExport(text: string): Recording {
     tenant,
     threadId,
     agent: '',
+    owner: '',
     events: [],
     descendants: new Map(),
     principals: new Map(),
@@ -115,7 +120,6 @@ export function readExport(text: string): Recording {
   }
   if (lastKind !== 'end')
     throw refusal('It was cut short: its last record is not `end`. Export the Thread again');
-  const [first] = recording.events;
-  if (first?.type !== 'opened') throw refusal('Its log does not begin with an `opened` event');
-  return { ...recording, agent: first.agent };
+  if (recording.events[0]?.type !== 'opened') throw refusal('Its log does not begin with an `opened` event');
+  return recording;
 }

@@ -12,6 +12,15 @@ const NOT_COPIED = ['arguments_read', 'invocation', 'memory_used', 'handoff'];
 const isCopied = (event: ThreadEvent) =>
   !NOT_COPIED.includes(event.type) && !('step' in event && event.step !== null);
 
+/** Stores the files that an event names, and the whole of a result that was cut. */
+async function keepContents(thread: LockedThread, event: ThreadEvent, recording: Recording): Promise<void> {
+  const whole = 'blobId' in event ? recording.blobs.get(event.blobId ?? '') : undefined;
+  if (whole !== undefined) await putBlob(thread, whole);
+  if (!('files' in event) || !event.files) return;
+  const { callId, stream, files } = event;
+  await keepResultFiles(thread, { callId: callId ?? '', stream, files, contents: recording.files });
+}
+
 /**
  * Gives a call what its recorded twin had before the offset `horizon`: approvals, edits, answers and the result.
  * Each event is copied once, however often this is called.
@@ -32,10 +41,15 @@ export async function copyCall(
     // Under a Request's own id, so that settling the Run does not ask it again.
     const batchId = (isRequest && event.requestId) || `${call.id}/recorded/${event.offset}`;
     const { inserted } = await thread.append(batchId, copy);
-    if (!inserted || event.type !== 'effect_result') continue;
-    const whole = recording.blobs.get(event.blobId ?? '');
-    if (whole !== undefined) await putBlob(thread, whole);
-    if (event.files)
-      await keepResultFiles(thread, { ...site, files: event.files, contents: recording.files });
+    if (inserted) await keepContents(thread, copy as ThreadEvent, recording);
   }
+}
+
+export async function copyPast(
+  thread: LockedThread,
+  past: ThreadEvent[],
+  recording: Recording,
+): Promise<void> {
+  if (past.length > 0) await thread.append('recorded/past', ...past);
+  for (const event of past) await keepContents(thread, event, recording);
 }
