@@ -3,6 +3,7 @@ import { describeFields, fieldErrors } from '../../shared/errors.js';
 import { MAX_FILES } from '../../shared/files/file.js';
 import { asText, canonicalJson, isTooDeep, JsonValue, MAX_JSON_DEPTH, type Json } from '../../shared/json.js';
 import { toolResult, type RichResult } from '../../shared/trace/tool-result.js';
+import { citable, type Citing, type Said } from './citable.js';
 import { McpFailure } from './failure.js';
 import { mapStrings, type Redact } from './redact.js';
 
@@ -67,6 +68,14 @@ function readBlocks(blocks: Block[]) {
   return { texts, images, files, standIns };
 }
 
+function saidIn(block: Block, shown: string, redact: Redact): Said {
+  const { text, blob, mimeType, uri, name } = block.resource ?? block;
+  const body =
+    text ?? (blob && TEXT_TYPES.test(mimeType ?? '') ? Buffer.from(blob, 'base64').toString() : null);
+  const redacted = (each: string | null | undefined) => (each == null ? undefined : redact(each));
+  return { text: redact(shown), body: redacted(body), uri: redacted(uri), name: redacted(name) };
+}
+
 /** Servers send structured content a second time as text, for clients that cannot read it. */
 function repeats(text: string, data: Json): boolean {
   if (Object.values(Object(data) as object).includes(text)) return true;
@@ -78,7 +87,7 @@ function repeats(text: string, data: Json): boolean {
 }
 
 /** A server's answer to `tools/call`, as a handler's result. One with `isError` is thrown. */
-export function callResult(answer: unknown, redact: Redact): RichResult<Json> {
+export function callResult(answer: unknown, redact: Redact, citing?: Citing): RichResult<Json> {
   const unusable = (why: string) => new Error(`The tool ran, but its result cannot be used: ${why}`);
   if (isTooDeep(answer)) throw unusable(`it is nested more than ${MAX_JSON_DEPTH} deep`);
   const parsed = CallResult.safeParse(answer);
@@ -88,6 +97,11 @@ export function callResult(answer: unknown, redact: Redact): RichResult<Json> {
   const whole = texts.join('\n\n');
   const text = structuredContent !== null && repeats(whole, structuredContent) ? '' : redact(whole);
   const data = mapStrings(structuredContent, (each) => standIns.get(each) ?? redact(each));
+  if (!isError && citing) {
+    const blocks =
+      text === '' ? [] : (content ?? []).map((block, index) => saidIn(block, texts[index]!, redact));
+    return toolResult({ ...citable(citing, blocks, data), data, images, files });
+  }
   if (!isError) return toolResult({ text: text === '' ? undefined : text, data, images, files });
   const said = [text, data === null ? '' : asText(data)].filter(Boolean).join('\n\n');
   throw new McpFailure(

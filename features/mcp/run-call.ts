@@ -7,6 +7,7 @@ import { awaitTask } from './await-task.js';
 import { askConsent, askInput, InputRequests, progressOf, suspend } from './call-progress.js';
 import { callResult } from './call-result.js';
 import { CallTry } from './call-try.js';
+import { citingFor } from './citable.js';
 import { McpFailure, reachedNoHandler } from './failure.js';
 import type { ToolIdentity } from './list-tools.js';
 import type { Settings } from './options.js';
@@ -93,7 +94,8 @@ export async function runCall(server: RemoteServer, tool: ToolIdentity, input: J
     const ended = await (progress.task
       ? awaitTask(trying, progress.task)
       : sendOrAskConsent(trying, tool, input));
-    return ended instanceof Suspension ? ended : callResult(ended.answer, server.redact);
+    if (ended instanceof Suspension) return ended;
+    return callResult(ended.answer, server.redact, citingFor(ctx, settings.name, server.redact(tool.name)));
   } catch (error) {
     throw handlerError(error, settings, tool);
   } finally {
