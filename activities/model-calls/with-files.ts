@@ -1,7 +1,7 @@
 import type { FilePart, LanguageModel, ModelMessage, TextPart, UserContent } from 'ai';
 import { sum } from '../../shared/collections.js';
 import { aboutFile, fileIn, filesIn } from '../../shared/files/file-parts.js';
-import { kindOf, sentBytes, type FileRef } from '../../shared/files/file.js';
+import { kindOf, sentBytes, shortId, type FileRef } from '../../shared/files/file.js';
 import { maxPdfs, objectionTo } from '../../shared/files/model-support.js';
 import { decodeText } from '../../shared/files/text-file.js';
 import type { ModelRequest } from '../../shared/models/model-call.js';
@@ -13,6 +13,13 @@ type UserPart = Exclude<UserContent, string>[number];
 const headingOf = ({ name }: FileRef) => `File ${JSON.stringify(name)}`;
 
 const standIn = (file: FileRef, why: string) => [aboutFile(`(${headingOf(file)} cannot be shown. ${why}.)`)];
+
+function byName(file: FileRef): TextPart {
+  const size = file.pages ? `${file.pages} pages` : `${file.size} bytes`;
+  return aboutFile(
+    `(${headingOf(file)}, ${size}, code ${shortId(file)}. Search or read it with ${file.readWith}.)`,
+  );
+}
 
 /** Every line is quoted, so that a file cannot pass itself off as the user's words. */
 function textPart(file: FileRef, bytes: Buffer): TextPart {
@@ -31,13 +38,20 @@ export async function withFiles(
   model: LanguageModel,
   request: ModelRequest,
 ): Promise<ModelRequest> {
-  const all = request.messages.filter(({ role }) => role === 'user').flatMap(filesIn);
+  // After a Hand-off the tool that reads a file may be gone, and then the file is shown whole.
+  const asSent = (file: FileRef): FileRef =>
+    request.tools.some(({ name }) => name === file.readWith) ? file : { ...file, readWith: undefined };
+  const all = request.messages
+    .filter(({ role }) => role === 'user')
+    .flatMap(filesIn)
+    .map(asSent);
   if (all.length === 0) return request;
   await place.makeRoomForFiles(sum(all.map(sentBytes)));
-  const pdfCount = all.filter((file) => kindOf(file) === 'pdf').length;
+  const pdfCount = all.filter((file) => kindOf(file) === 'pdf' && !file.readWith).length;
   let pdfsSeen = 0;
 
   async function partsFor(file: FileRef): Promise<UserPart[]> {
+    if (file.readWith) return [byName(file)];
     const kind = kindOf(file);
     if (kind === 'pdf') pdfsSeen += 1;
     const objection = objectionTo(file, agent, model);
@@ -62,7 +76,7 @@ export async function withFiles(
     const content: UserPart[] = [];
     for (const part of message.content as UserPart[]) {
       const file = fileIn(part);
-      content.push(...(file ? await partsFor(file) : [part]));
+      content.push(...(file ? await partsFor(asSent(file)) : [part]));
     }
     messages.push({ ...message, content });
   }

@@ -1,5 +1,6 @@
 import { projectedValue } from '../../shared/agents/agent-io.js';
 import { namedIds } from '../../shared/citations/translate-arguments.js';
+import { markReadByTool } from '../../shared/files/read-by-tool.js';
 import { asText, type Json } from '../../shared/json.js';
 import type { DraftOf } from '../../shared/trace/events.js';
 import type { SubmissionRow } from '../../store/database/tables.js';
@@ -32,7 +33,7 @@ async function readSubmissionInput(attempt: Attempt, submission: SubmissionRow) 
     principalId,
     from,
     elements,
-    files,
+    files: files && markReadByTool(files, attempt.agent),
     rewind,
     guard,
     audience: from?.audience,

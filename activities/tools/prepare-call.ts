@@ -65,6 +65,11 @@ export async function prepareCall(attempt: Attempt, call: CallState): Promise<Pr
   const name = JSON.stringify(clip(call.name, 80));
   if (call.contract === null) {
     const offered = attempt.run?.setup?.tools.map((tool) => tool.name) ?? [];
+    const foundBy = (await attempt.tools()).get(call.name)?.foundBy;
+    if (foundBy && offered.includes(foundBy))
+      return {
+        error: `The tool ${name} is not selected now. Search for it again with ${foundBy}, and call it in the turn after that.`,
+      };
     return {
       error: `There is no tool ${name}. ${offered.length > 0 ? `The tools are ${clip(quoted(offered), 2000)}.` : 'There are no tools.'}`,
     };

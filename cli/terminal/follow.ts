@@ -73,8 +73,11 @@ export function describeSettlement({ outcome, failure, finishReason, exhausted, 
 
 export function saySources({ citations = [] }: Settlement): void {
   const cited = citations.filter(({ source, quote }) => source !== null && quote !== null);
-  for (const { document, quote } of new Map(cited.map((citation) => [citation.source, citation])).values())
-    say(`  Source: ${document}: "${preview(quote ?? '', 160)}"`);
+  for (const citation of new Map(cited.map((each) => [each.source, each])).values()) {
+    const { url, title, document, page, quote } = citation;
+    const place = url ?? `${title ?? document}${page ? `, page ${page}` : ''}`;
+    say(`  Source: ${place}: "${preview(quote ?? '', 160)}"`);
+  }
 }
 
 /** Prints what came of a Submission, and returns the exit code that goes with it. */

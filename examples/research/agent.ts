@@ -1,5 +1,14 @@
 import { fileURLToPath } from 'node:url';
-import { defineAgent, defineTool, elementNumber, reopenTool, ToolError, toolResult } from 'perdure';
+import {
+  defineAgent,
+  defineTool,
+  elementNumber,
+  handBackTool,
+  reopenTool,
+  ToolError,
+  toolResult,
+} from 'perdure';
+import { fileTools } from 'perdure/reader';
 import { z } from 'zod';
 import { Document, documentOf, findPassages, listFiles, Passage, readPassages } from './library.js';
 
@@ -33,9 +42,11 @@ const read = defineTool({
 
 export const research = defineAgent({
   id: 'research',
-  description: 'Answers from a folder of documents, with citations.',
-  instructions: 'Answer from the documents alone. Search first. If they do not hold the answer, say so.',
-  tools: [search, read, reopenTool],
+  description: 'Answers from a folder of documents, or writes a report on uploaded files, with citations.',
+  instructions:
+    'Answer from the documents and the uploaded files alone. Search first. If they do not hold the answer, say so. ' +
+    'When files were uploaded, also hand back your findings as report.md, with citations.',
+  tools: [search, read, fileTools(), handBackTool(), reopenTool],
   citations: 'repair',
   policy: { contextTokenLimit: 32_000 },
 });

@@ -17,10 +17,10 @@ import {
   type CrawlOptions,
   type Output,
 } from './options.js';
-import { browserPage, type BrowserPage, type PageReader } from './page.js';
+import { browserPage, type BrowserPage, type PageReader, type WholePage } from './page.js';
 import { openPass } from './pass.js';
 import { registerPlace } from './places.js';
-import { jsonBytes, type Bounded } from './results.js';
+import { jsonBytes, type Bounded, type PageState } from './results.js';
 import { browserSession, SessionSettings, type BrowserSession, type SessionOptions } from './session.js';
 
 /** Of a page's Markdown, what the extraction model reads. */
@@ -104,9 +104,10 @@ export function settingsOf(subject: string, browser: Browser): BrowserSettings {
 async function withPage<Result>(
   settings: BrowserSettings,
   signal: AbortSignal | undefined,
-  work: (page: BrowserPage) => Promise<Result>,
+  work: (page: WholePage) => Promise<Result>,
+  options?: { readsFiles: boolean },
 ): Promise<Result> {
-  const pass = await openPass(settings, signal);
+  const pass = await openPass(settings, signal, options);
   try {
     return await work(browserPage(pass));
   } finally {
@@ -114,20 +115,33 @@ async function withPage<Result>(
   }
 }
 
-async function capture(settings: BrowserSettings, request: CaptureRequest, { signal }: Scope) {
+/** Loads one page, and gives what `read` finds in it. */
+export async function captureWith<Result extends PageState>(
+  settings: BrowserSettings,
+  { url, output }: { url: string; output: Output },
+  read: (page: WholePage) => Promise<Result>,
+  { signal }: Scope,
+): Promise<Result> {
   // Refused before a browser starts or a request is sent.
-  pageUrl(request.url, settings.network);
-  requireOutput(settings, request.output);
-  return withPage({ ...settings, limits: { ...settings.limits, maxActions: 2 } }, signal, async (page) => {
-    const { status, notes } = await page.navigate(request.url);
+  pageUrl(url, settings.network);
+  requireOutput(settings, output);
+  async function work(page: WholePage): Promise<Result> {
+    const { status, notes } = await page.navigate(url);
     // An error page must not be cited as the page that was asked for.
     if (status !== null && status >= 400) throw new ToolError(`The server answered ${status}`);
-    const reading = request.output === 'scrape' ? page.scrape(request.selectors) : page[request.output]();
-    const result = await reading.catch((error: unknown) => {
+    const result = await read(page).catch((error: unknown) => {
       throw new ToolError([messageOf(error), ...notes].join('. '));
     });
     return { ...result, notes: [...notes, ...result.notes] };
-  });
+  }
+  const limits = { ...settings.limits, maxActions: 2 };
+  return withPage({ ...settings, limits }, signal, work, { readsFiles: output === 'markdown' });
+}
+
+function capture(settings: BrowserSettings, request: CaptureRequest, scope: Scope) {
+  const read = (page: WholePage): Promise<Capture<Output>> =>
+    request.output === 'scrape' ? page.scrape(request.selectors) : page[request.output]();
+  return captureWith(settings, request, read, scope);
 }
 
 /** Fixes what a browser may reach and spend. Nothing starts until it is used. */
@@ -157,7 +171,7 @@ export function defineBrowser(options: BrowserOptions): Browser {
       return { ...page, data };
     },
     crawl: ({ url, ...limits }, scope) =>
-      crawl(settings, url, parseInput(CrawlLimits, limits), scope?.signal),
+      crawl(settings, url, parseInput(CrawlLimits, limits), { signal: scope?.signal }),
     pass: (work, scope) => withPage(settings, scope?.signal, work),
     session: (ctx, session = {}) =>
       browserSession(settings, place, ctx, checked('session', SessionSettings, session)),

@@ -1,18 +1,33 @@
 import { z } from 'zod';
-import { Name } from '../../shared/identity.js';
+import { Name, now } from '../../shared/identity.js';
 import { checked } from '../../shared/schemas/checks.js';
 import { defineTool, type Tool, type ToolContext } from '../../shared/tools/tool.js';
 import { defineToolkit, type Toolkit } from '../../shared/tools/toolkit.js';
 import { MAX_ELEMENTS } from '../../shared/trace/elements.js';
 import { toolResult } from '../../shared/trace/tool-result.js';
-import { settingsOf, type Browser } from './browser.js';
+import {
+  describeHosts,
+  Document,
+  elementsOf,
+  EXTRACTION_MS,
+  HOW_TO_READ,
+  LINKS,
+  PDF_PAGE,
+  positionsFrom,
+  READING,
+  roomIn,
+  UNTRUSTED,
+  WHOLE,
+} from '../reader/index.js';
+import { captureWith, settingsOf, type Browser } from './browser.js';
 import { START_MS } from './chromium.js';
-import { CrawlLimits, type CrawlOptions } from './options.js';
+import { crawl as crawlFrom } from './crawl.js';
+import { CrawlLimits, type BrowserSettings, type CrawlOptions } from './options.js';
 import { Selectors } from './page.js';
 import { fitItems } from './results.js';
-import { From, pageElements, roomIn, shownMarkdown, shownScreenshot, UNTRUSTED, Url } from './shown.js';
+import { From, shownContent, shownScreenshot, Url } from './shown.js';
 
-const EXTRACTION_MS = 120_000;
+const MODEL_CALL_MS = 120_000;
 /** Leaves each page room for its Reference and nine Sources. */
 const MAX_CRAWLED = MAX_ELEMENTS / 10;
 
@@ -44,29 +59,51 @@ function recordsOf(fields: z.infer<typeof Field>[]) {
   return z.object({ records: z.array(z.object(shape)) });
 }
 
-async function shownCrawl(browser: Browser, request: { url: string } & CrawlLimits, ctx: ToolContext) {
-  const crawl = browser.crawl(request, ctx);
-  const records = [];
-  for await (const record of crawl) records.push(record);
-  const pages = records.filter((record) => 'markdown' in record);
-  const failed = records.filter((record) => 'error' in record);
-  const share = {
-    maxBytes: roomIn(ctx) / pages.length,
-    maxPassages: Math.floor(MAX_ELEMENTS / pages.length) - 1,
-  };
-  const shown = pages.map((page) => ({ url: page.url, ...pageElements(page, share) }));
-  const unfinished = shown.flatMap(({ url, next }) => (next === null ? [] : [{ url, next }]));
-  return toolResult({
-    elements: shown.flatMap(({ elements }) => elements),
-    data: { stoppedBy: crawl.stoppedBy, failed, unfinished },
+/** The first passages of each page's main content, which share one result. */
+async function shownCrawl(settings: BrowserSettings, url: string, limits: CrawlLimits, ctx: ToolContext) {
+  const crawling = crawlFrom(settings, url, limits, {
+    signal: ctx.signal,
+    extent: { whole: false, links: false },
   });
+  const records = [];
+  for await (const record of crawling) records.push({ ...record, readAt: now() });
+  const pages = records.filter((record) => 'markdown' in record);
+  const failed = records.flatMap(({ readAt, ...record }) => ('error' in record ? [record] : []));
+  const elements = [];
+  const unfinished = [];
+  for (const { url, title, markdown, readAt } of pages) {
+    const document = await Document.of({ title, parts: [{ text: markdown }], notes: [], format: 'markdown' });
+    const positions = positionsFrom(document, 0, Math.floor(MAX_ELEMENTS / pages.length) - 1);
+    const shown = elementsOf(document, { url, name: title, readAt }, positions, roomIn(ctx) / pages.length);
+    elements.push(...shown);
+    const next = shown.length - 1;
+    if (next < document.passages.length) unfinished.push({ url, next });
+  }
+  return toolResult({ elements, data: { stoppedBy: crawling.stoppedBy, failed, unfinished } });
+}
+
+const READ = { url: Url, ...READING, page: PDF_PAGE, whole: WHOLE, links: LINKS };
+
+async function shownPage(
+  settings: BrowserSettings,
+  input: z.output<z.ZodObject<typeof READ>>,
+  ctx: ToolContext,
+) {
+  const page = await captureWith(
+    settings,
+    { url: input.url, output: 'markdown' },
+    (each) => each.content(),
+    ctx,
+  );
+  return shownContent(page, { ...input, whole: !!input.whole, links: !!input.links }, ctx);
 }
 
 /** Page Capture and Page Crawl as tools: one for each output that the browser allows. */
 export function captureTools(browser: Browser, options: CaptureToolsOptions = {}): Toolkit<Tool> {
-  const { outputs, extractionModel, limits, network } = settingsOf('captureTools', browser);
+  const settings = settingsOf('captureTools', browser);
+  const { outputs, extractionModel, limits, network } = settings;
   const { name, execution, crawl } = checked('captureTools', Options, options);
-  const hosts = network.mode === 'ExactHosts' ? ` Hosts: ${network.hosts.slice(0, 20).join(', ')}.` : '';
+  const hosts = describeHosts(network);
 
   const tool = <Shape extends z.ZodRawShape>(
     verb: string,
@@ -87,8 +124,12 @@ export function captureTools(browser: Browser, options: CaptureToolsOptions = {}
     });
 
   const byOutput = {
-    markdown: tool('read', "Read a web page's text.", { url: Url, from: From }, async ({ url, from }, ctx) =>
-      shownMarkdown(await browser.capture({ url, output: 'markdown' }, ctx), from, ctx),
+    markdown: tool(
+      'read',
+      `Read a web page once its scripts have run, a PDF or a text file. ${HOW_TO_READ}`,
+      READ,
+      (input, ctx) => shownPage(settings, input, ctx),
+      EXTRACTION_MS,
     ),
     links: tool('links', "List a web page's links.", { url: Url, from: From }, async ({ url, from }, ctx) => {
       const page = await browser.capture({ url, output: 'links' }, ctx);
@@ -115,7 +156,7 @@ export function captureTools(browser: Browser, options: CaptureToolsOptions = {}
         'Have a model pull records out of a web page. A field that the page lacks is null.',
         { url: Url, prompt: z.string().max(4000), fields: z.array(Field).min(1).max(50) },
         ({ url, prompt, fields }, ctx) => browser.extract({ url, prompt, schema: recordsOf(fields) }, ctx),
-        EXTRACTION_MS,
+        MODEL_CALL_MS,
       ),
     );
   if (crawl) {
@@ -125,7 +166,7 @@ export function captureTools(browser: Browser, options: CaptureToolsOptions = {}
         'crawl',
         description,
         { url: Url },
-        ({ url }, ctx) => shownCrawl(browser, { url, ...crawl }, ctx),
+        ({ url }, ctx) => shownCrawl(settings, url, crawl, ctx),
         crawl.deadline,
       ),
     );

@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -65,6 +66,27 @@ export function launchSettings({ launch = {} }: BrowserSettings) {
 const STOP_MS = 5000;
 const KEEP = 'perdure-keep';
 const KEEPER = fileURLToPath(new URL('keeper.program.js', import.meta.url));
+
+const SWEEPER = fileURLToPath(new URL('sweeper.program.js', import.meta.url));
+
+/** A folder for one Chromium's profile, which is removed even if this process is killed. */
+export async function temporaryProfile(): Promise<{ profile: string; remove(): Promise<void> }> {
+  const profile = join(tmpdir(), `perdure-browser-${randomUUID()}`);
+  const options = { cwd: tmpdir(), detached: true, env: {} };
+  const sweeper = spawn(process.execPath, [SWEEPER, profile], {
+    ...options,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  await once(sweeper, 'spawn');
+  async function remove(): Promise<void> {
+    await rm(profile, { recursive: true, force: true, maxRetries: 10 }).finally(() => sweeper.kill());
+  }
+  await mkdir(profile, { mode: 0o700 }).catch(async (error: unknown) => {
+    await remove();
+    throw error;
+  });
+  return { profile, remove };
+}
 
 export interface KeptChromium {
   profile: string;

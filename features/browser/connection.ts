@@ -1,8 +1,10 @@
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { Page } from 'playwright-core';
 import { messageOf, PerdureError } from '../../shared/errors.js';
 import { clip } from '../../shared/text.js';
 import { Cdp } from './cdp.js';
-import { launchSettings, loadPlaywright, START_MS, WEBRTC_FLAG } from './chromium.js';
+import { launchSettings, loadPlaywright, START_MS, temporaryProfile, WEBRTC_FLAG } from './chromium.js';
 import { boundaryOf } from './network.js';
 import type { BrowserSettings } from './options.js';
 import { startPublicProxy } from './public-proxy.js';
@@ -69,8 +71,13 @@ export async function connectPage(
       await cdp.send('Target.closeTarget', { targetId: other.targetId }).catch(() => undefined);
   if (!own.some((target) => target.targetId === targetId)) return;
 
+  // Nothing is saved. Without `artifactsDir` Playwright makes a folder, which a killed worker would leave.
   const browser = await chromium
-    .connectOverCDP(cdp.transportFor(contextId), { noDefaults: true, timeout })
+    .connectOverCDP(cdp.transportFor(contextId), {
+      noDefaults: true,
+      timeout,
+      artifactsDir: join(tmpdir(), 'perdure-browser-unused'),
+    })
     .catch((error: unknown) => {
       if ((error as Error).name !== 'TimeoutError') throw error;
     });
@@ -101,8 +108,11 @@ async function openRemote(settings: BrowserSettings, cdpUrl: string): Promise<Co
 async function openLaunched(settings: BrowserSettings): Promise<Connection> {
   const chromium = await loadPlaywright();
   const { path, args, env } = launchSettings(settings);
-  const browser = await chromium
-    .launch({
+  // Playwright's own folders would stay behind a worker that is killed.
+  const folder = await temporaryProfile();
+  const first = await chromium
+    .launchPersistentContext(folder.profile, {
+      artifactsDir: folder.profile,
       executablePath: path,
       args,
       env,
@@ -112,13 +122,19 @@ async function openLaunched(settings: BrowserSettings): Promise<Connection> {
       handleSIGTERM: false,
       handleSIGHUP: false,
     })
-    .catch((cause: unknown) => {
+    .catch(async (cause: unknown) => {
+      await folder.remove();
       throw new PerdureError('unavailable', `Chromium did not start: ${clip(messageOf(cause), 500)}`, {
         cause,
       });
     });
+  const browser = first.browser()!;
   let proxy: Awaited<ReturnType<typeof startPublicProxy>> | undefined;
-  const close = () => browser.close().finally(() => proxy?.close());
+  const close = () =>
+    first.close().finally(() => {
+      proxy?.close();
+      return folder.remove();
+    });
   try {
     if (settings.network.mode === 'PublicWeb') proxy = await startPublicProxy(settings);
     const { proxyServer, proxyBypassList } = boundaryOf(settings, proxy?.port);

@@ -1,8 +1,8 @@
 import { messageOf } from '../../shared/errors.js';
 import { ToolError } from '../../shared/tools/tool.js';
-import { pageUrl, withoutFragment } from '../reader/index.js';
+import { pageUrl, withoutFragment, type Extent } from '../reader/index.js';
 import { requireOutput, type BrowserSettings, type CrawlLimits } from './options.js';
-import { browserPage, type BrowserPage } from './page.js';
+import { browserPage, type WholePage } from './page.js';
 import { openPass, type Pass } from './pass.js';
 import { fitText } from './results.js';
 
@@ -16,10 +16,10 @@ export interface Crawl extends AsyncIterable<CrawlRecord> {
 }
 
 /** `seen` gains the address that the page ends at. Undefined if another link had led there. */
-async function visit(page: BrowserPage, url: string, seen: Set<string>) {
+async function visit(page: WholePage, url: string, seen: Set<string>, extent?: Extent) {
   const { status, url: landed } = await page.navigate(url);
   if (status !== null && status >= 400) throw new Error(`The server answered ${status}`);
-  const { url: final, title, markdown, truncated } = await page.markdown();
+  const { url: final, title, markdown, truncated } = await page.markdown(extent);
   const { origin } = new URL(final);
   if (origin !== new URL(url).origin) throw new Error(`It redirects to another host, ${origin}`);
   const address = withoutFragment(landed);
@@ -33,7 +33,7 @@ export function crawl(
   settings: BrowserSettings,
   from: string,
   limits: CrawlLimits,
-  signal?: AbortSignal,
+  { signal, extent }: { signal?: AbortSignal; extent?: Extent } = {},
 ): Crawl {
   const start = pageUrl(from, settings.network);
   if (start.protocol !== 'https:') throw new ToolError('A crawl starts from an https: URL');
@@ -55,9 +55,11 @@ export function crawl(
         // A page that hangs ends its pass, and not the crawl.
         if (Date.now() < endsAt && (!pass || pass.isOver)) {
           const own = { ...settings.limits, maxActions: Infinity, maxDuration: endsAt - Date.now() };
-          pass = await openPass({ ...settings, outputs: ['markdown', 'links'], limits: own }, signal);
+          pass = await openPass({ ...settings, outputs: ['markdown', 'links'], limits: own }, signal, {
+            readsFiles: true,
+          });
         }
-        const found = pass && (await visit(browserPage(pass), url, seen).catch(messageOf));
+        const found = pass && (await visit(browserPage(pass), url, seen, extent).catch(messageOf));
         signal?.throwIfAborted();
         if (typeof found !== 'object' && Date.now() >= endsAt) {
           stoppedBy = 'deadline';

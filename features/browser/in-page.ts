@@ -6,101 +6,66 @@ interface Node {
   innerText?: string;
   textContent: string;
   href: unknown;
+  src: string;
   childNodes: Iterable<Node>;
   attributes: Iterable<{ name: string; value: string }>;
   shadowRoot: Node | null;
-  rows: Iterable<{ cells: Iterable<Node> }>;
   assignedNodes?(options: { flatten: true }): Node[];
   getAttribute(name: string): string | null;
-  checkVisibility(): boolean;
-  querySelector(selector: string): Node | null;
   querySelectorAll(selector: string): Iterable<Node>;
 }
-declare const document: Node & { body: Node | null; documentElement: Node };
+declare const document: Node & {
+  body: Node | null;
+  documentElement: Node;
+  title: string;
+  contentType: string;
+};
 declare function getComputedStyle(node: Node): { display: string; visibility: string };
 
-/** What the page shows, as Markdown. It stops a little past `max` characters. */
-export function markdownOfPage(max: number): string {
-  const SILENT = /^(script|style|noscript|svg|canvas|iframe|select|textarea|audio|video|object)$/;
-  const MARKS: Record<string, string> = { strong: '**', b: '**', em: '*', i: '*', del: '~~', code: '`' };
-  // Preformatted text is set aside behind a marker, so that tidying the spaces around it leaves it whole.
-  const kept: string[] = [];
-  let room = max + 1;
-  const block = (text: string) => `\n\n${text}\n\n`;
-  const line = (text: string) => text.replace(/\s+/g, ' ').trim();
-  const tidy = (text: string) =>
-    text
-      .replace(/ {2,}/g, ' ')
-      .replace(/ ?\n ?/g, '\n')
-      .replace(/\n{3,}/g, '\n\n')
-      .trim();
-  const around = (text: string, open: string, close: string) =>
-    line(text)
-      ? `${/^\s/.test(text) ? ' ' : ''}${open}${line(text)}${close}${/\s$/.test(text) ? ' ' : ''}`
-      : text;
-  const spend = (text: string) => {
-    const taken = text.slice(0, Math.max(0, room)).replaceAll('\0', '');
-    room -= taken.trim().length;
-    return taken;
+/** What the page shows or can unfold, as plain HTML. It stops a little past `max` characters. */
+export function htmlOfPage(max: number): { html: string; truncated: boolean; contentType: string } {
+  const SILENT = /^(script|style|noscript|svg|canvas|select|textarea|audio|video|object|input)$/;
+  const KEPT = /^(id|class|name|role|alt|start|colspan|rowspan)$/;
+  const STRUCTURE =
+    /^(h[1-6]|p|div|li|d[dt]|t[rdh]|thead|tbody|tfoot|table|caption|col|colgroup|[oud]l|pre|section)$/;
+  let room = max;
+  const escaped = (text: string) => {
+    const taken = text.slice(0, Math.max(0, room));
+    room -= text.length;
+    return taken.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('"', '&quot;');
   };
   const childrenOf = (node: Node) =>
     node.assignedNodes?.({ flatten: true }) ?? [...(node.shadowRoot ?? node).childNodes];
 
-  function inside(node: Node): string {
-    const isHidden =
-      getComputedStyle(node).visibility !== 'visible' ||
-      (node.localName === 'details' && node.getAttribute('open') === null);
-    let number = Number(node.getAttribute('start') ?? 1);
-    const parts = childrenOf(node).map((child) => {
-      if (child.nodeType === 3) return isHidden ? '' : spend(child.data.replace(/\s+/g, ' '));
-      const text = child.nodeType === 1 && room > 0 ? render(child) : '';
-      if (child.localName !== 'li' || !text.trim()) return text;
-      const bullet = node.localName === 'ol' ? `${number++}. ` : '- ';
-      return `\n${bullet}${tidy(text).replace(/\n+/g, '\n\t')}`;
-    });
-    return parts.join('');
-  }
-
-  function table(node: Node): string {
-    const rows = [...node.rows].map(({ cells }) =>
-      [...cells].map((cell) => line(render(cell)).replaceAll('|', '\\|')),
-    );
-    const [head = [], ...body] = rows.filter((cells) => cells.some(Boolean));
-    return block(
-      [head, head.map(() => '---'), ...body].map((cells) => `| ${cells.join(' | ')} |`).join('\n'),
-    );
+  function attributesOf(node: Node): string {
+    const kept = [...node.attributes].filter(({ name }) => KEPT.test(name));
+    if (node.localName === 'a' && typeof node.href === 'string' && node.getAttribute('href') !== null) {
+      const written = node.getAttribute('href')!;
+      kept.push({ name: 'href', value: written.startsWith('#') ? written : node.href });
+    }
+    if (node.localName === 'iframe') kept.push({ name: 'src', value: node.src });
+    return kept.map(({ name, value }) => ` ${name}="${escaped(value)}"`).join('');
   }
 
   function render(node: Node): string {
-    const name = node.localName;
-    const { display } = getComputedStyle(node);
-    if (SILENT.test(name) || (display !== 'contents' && !node.checkVisibility())) return '';
-    if (name === 'br') return '\n';
-    if (name === 'hr') return block('---');
-    if (name === 'img') return around(spend(node.getAttribute('alt') ?? ''), '(image: ', ')');
-    if (name === 'pre') return block(`\0${kept.push(spend(node.innerText ?? '').trimEnd()) - 1}\0`);
-    // A table that holds tables is a layout.
-    if (name === 'table' && !node.querySelector('table')) return table(node);
-    const text = inside(node);
-    if (/^h[1-6]$/.test(name)) return block(around(text, `${'#'.repeat(Number(name[1]))} `, ''));
-    if (name === 'blockquote') return block(tidy(text).replace(/^/gm, '> '));
-    const isLink = name === 'a' && typeof node.href === 'string' && /^(https?|mailto):/.test(node.href);
-    const target = isLink ? spend(String(node.href)).replaceAll('(', '%28').replaceAll(')', '%29') : '';
-    const mark = Object.hasOwn(MARKS, name) ? MARKS[name]! : '';
-    const marked = target ? around(text, '[', `](${target})`) : mark ? around(text, mark, mark) : text;
-    return /^(inline|contents|ruby)/.test(display) ? marked : block(marked);
+    const { localName: name } = node;
+    const { display, visibility } = getComputedStyle(node);
+    if (SILENT.test(name) || display === 'none' || room < 0) return '';
+    if (name === 'pre' && node.innerText) return `<pre>\n${escaped(node.innerText)}</pre>`;
+    const inside = childrenOf(node).map((child) => {
+      if (child.nodeType === 3) return visibility === 'visible' ? escaped(child.data) : '';
+      return child.nodeType === 1 ? render(child) : '';
+    });
+    const isInline = /^(inline|contents|ruby)/.test(display);
+    const tag = name === 'div' && display === 'inline' ? 'span' : name;
+    room -= 2 * tag.length;
+    const open = `<${tag}${attributesOf(node)}>`;
+    const html = /^(br|hr|img)$/.test(tag) ? open : `${open}${inside.join('')}</${tag}>`;
+    return isInline || STRUCTURE.test(tag) || tag === 'body' ? html : `<div>${html}</div>`;
   }
 
-  return tidy(render(document.body ?? document.documentElement)).replace(
-    /\0(\d+)\0/g,
-    (_marker, index: string) => {
-      const code = kept[Number(index)]!;
-      const fence = '`'.repeat(
-        (code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), 3),
-      );
-      return `${fence}\n${code}\n${fence}`;
-    },
-  );
+  const html = `<title>${escaped(document.title)}</title>${render(document.body ?? document.documentElement)}`;
+  return { html, truncated: room < 0, contentType: document.contentType };
 }
 
 /** Each address that the page links to, once. It stops a little past `max` characters. */

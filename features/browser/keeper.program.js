@@ -2,7 +2,8 @@
 // The keeper: a process that starts Chromium, and ends it even if no worker ever comes back. It does so at the expiry,
 // once `keepFile` is gone, or if its input closes with nothing written, as it does when the worker dies.
 import { spawn } from 'node:child_process';
-import { existsSync, rmSync, writeSync } from 'node:fs';
+import { existsSync, readlinkSync, rmdirSync, rmSync, writeSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 
 const [profile = '', keepFile = '', expiresAt, command = '', ...args] = process.argv.slice(2);
 const chromium = spawn(command, args, { detached: true, stdio: ['ignore', 'ignore', 'pipe'] });
@@ -25,8 +26,20 @@ function killChromium() {
   }
 }
 
+/** Chromium keeps a socket in a temporary folder of its own, and a killed one cannot remove that. */
+function removeSocketFolder() {
+  try {
+    const folder = dirname(readlinkSync(join(profile, 'SingletonSocket')));
+    for (const name of ['SingletonSocket', 'SingletonCookie']) rmSync(join(folder, name), { force: true });
+    rmdirSync(folder);
+  } catch {
+    // It has none.
+  }
+}
+
 function cleanUpAndExit() {
   killChromium();
+  removeSocketFolder();
   rmSync(profile, { recursive: true, force: true, maxRetries: 10 });
   answer(log);
   process.exit();

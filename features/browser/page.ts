@@ -1,9 +1,17 @@
 import type { Locator, Page } from 'playwright-core';
 import { z } from 'zod';
 import { parseInput } from '../../shared/errors.js';
-import { clip } from '../../shared/text.js';
-import { linksOfPage, markdownOfPage, matchesInPage } from './in-page.js';
-import { MAX_URL_LENGTH, pageUrl } from '../reader/index.js';
+import { clip, preview } from '../../shared/text.js';
+import { htmlOfPage, linksOfPage, matchesInPage } from './in-page.js';
+import {
+  contentAt,
+  MAX_URL_LENGTH,
+  pageUrl,
+  textOf,
+  withoutFragment,
+  type Content,
+  type Extent,
+} from '../reader/index.js';
 import { requireOutput, type Output } from './options.js';
 import { isErrorPage, type Pass } from './pass.js';
 import { fitItems, fitText, type Bounded, type Link, type Match, type PageState } from './results.js';
@@ -77,12 +85,34 @@ export interface BrowserPage extends PageReader {
   scroll(pixels: number): Promise<PageState>;
 }
 
+/** A page's HTML as it is rendered, or the bytes of what is no web page. */
+export type PageContent = Bounded<{ content: Content }>;
+
+/** With what only the built-in tools use. */
+export interface WholePage extends BrowserPage {
+  content(): Promise<PageContent>;
+  markdown(extent?: Extent): ReturnType<PageReader['markdown']>;
+}
+
 const READ_TRIES = 3;
+const MAX_HTML_LENGTH = 10_000_000;
+/** Chromium shows these in a player or a viewer, which has no text. */
+const VIEWED = /^(application\/pdf|image\/|audio\/|video\/)/;
+
+async function contentOf(pass: Pass): Promise<{ content: Content; truncated: boolean }> {
+  const file = await pass.caughtFile?.();
+  if (file) return { content: file, truncated: false };
+  const { html, truncated, contentType } = await pass.evaluate(htmlOfPage, MAX_HTML_LENGTH);
+  if (VIEWED.test(contentType))
+    throw new Error(`The page is ${contentType}, which has no text here. Use a tool that reads a URL`);
+  const url = withoutFragment(pass.page.url());
+  return { content: contentAt(url, 'text/html; charset=utf-8', Buffer.from(html)), truncated };
+}
 
 // Playwright's errors for input that it refused before sending any.
 const NOT_SENT = /Unknown key|not an? <|cannot be filled|Cannot type text|Malformed value|has no such option/;
 
-export function browserPage(pass: Pass): BrowserPage {
+export function browserPage(pass: Pass): WholePage {
   const { page } = pass;
   const { network, limits } = pass.terms.settings;
   const max = limits.maxResultBytes;
@@ -102,6 +132,8 @@ export function browserPage(pass: Pass): BrowserPage {
       }
       throw new Error('The page kept going elsewhere while it was read');
     });
+
+  const content = () => read('markdown', () => contentOf(pass));
 
   function locate(target: Target): Locator {
     const { role, name, selector, nth } = parseInput(Target, target, 'target');
@@ -176,12 +208,21 @@ export function browserPage(pass: Pass): BrowserPage {
         const outline = fitText(whole, max);
         return { outline, truncated: outline !== whole };
       }),
-    markdown: () =>
-      read('markdown', async () => {
-        const whole = await pass.evaluate(markdownOfPage, max);
-        const markdown = fitText(whole, max);
-        return { markdown, truncated: markdown !== whole };
-      }),
+    content,
+    async markdown(extent = { whole: true, links: true }) {
+      const { content: found, ...state } = await content();
+      const { title, parts, notes } = await textOf(found, extent, pass.terms.signal);
+      const whole = parts.map(({ text }) => text).join('\n\n');
+      const markdown = fitText(whole, max);
+      const truncated = state.truncated || markdown !== whole;
+      return {
+        ...state,
+        title: state.title || preview(title, 200),
+        notes: [...state.notes, ...notes],
+        markdown,
+        truncated,
+      };
+    },
     links: () =>
       read('links', async () => {
         const all = await pass.evaluate(linksOfPage, max);

@@ -4,6 +4,7 @@ import type { CDPSession, Page } from 'playwright-core';
 import { messageOf } from '../../shared/errors.js';
 import { clip, preview } from '../../shared/text.js';
 import { ToolError } from '../../shared/tools/tool.js';
+import { catchFiles } from './catch-files.js';
 import { openPage, type Connection } from './connection.js';
 import { MAX_URL_LENGTH } from '../reader/index.js';
 import { refusalIn } from './network.js';
@@ -29,6 +30,8 @@ export const isErrorPage = (url: string): boolean => url.startsWith('chrome-erro
 
 function describe(error: unknown): string {
   const message = stripVTControlCharacters(messageOf(error)).replace(/^\w+\.\w+: (Error: )?/, '');
+  if (message.includes('Download is starting'))
+    return 'It is a file to download, which a page cannot show. Use a tool that reads a URL';
   const refusal = refusalIn(message);
   return refusal
     ? `The page, or where it redirects to, is ${refusal}`
@@ -42,6 +45,8 @@ export class Pass {
   accepts = false;
   /** Whether the current action may have had its effect. */
   sent = false;
+  /** Set where PDFs and other files are read in place of being shown. */
+  caughtFile?: Awaited<ReturnType<typeof catchFiles>>;
   private readonly notes: string[] = [];
   private queue: Promise<unknown> = Promise.resolve();
   private lastRequestAt = 0;
@@ -199,7 +204,11 @@ export class Pass {
 export const outOfActions = ({ limits }: BrowserSettings): ToolError =>
   new ToolError(`The browser has used all of its ${limits.maxActions} actions`);
 
-export async function openPass(settings: BrowserSettings, signal: AbortSignal | undefined): Promise<Pass> {
+export async function openPass(
+  settings: BrowserSettings,
+  signal: AbortSignal | undefined,
+  { readsFiles = false } = {},
+): Promise<Pass> {
   signal?.throwIfAborted();
   const expiresAt = Date.now() + settings.limits.maxDuration;
   let actions = 0;
@@ -207,5 +216,12 @@ export async function openPass(settings: BrowserSettings, signal: AbortSignal | 
     actions++;
     if (actions > settings.limits.maxActions) throw outOfActions(settings);
   };
-  return new Pass(await openPage(settings), { settings, expiresAt, signal, admit });
+  const pass = new Pass(await openPage(settings), { settings, expiresAt, signal, admit });
+  try {
+    if (readsFiles) pass.caughtFile = await catchFiles(pass.page);
+  } catch (error) {
+    await pass.end();
+    throw error;
+  }
+  return pass;
 }

@@ -7,11 +7,11 @@ import { defineTool, ToolError, type Tool, type ToolContext } from '../../shared
 import { toolResult } from '../../shared/trace/tool-result.js';
 import { settingsOf, type Browser } from './browser.js';
 import { START_MS } from './chromium.js';
-import { pageUrl } from '../reader/index.js';
-import { Target, type BrowserPage } from './page.js';
+import { HOW_TO_READ, LINKS, pageUrl, READING, roomIn, UNTRUSTED } from '../reader/index.js';
+import { Target, type BrowserPage, type WholePage } from './page.js';
 import { fitText, UncertainActionError, type PageState } from './results.js';
 import { CONNECT_MS, leaseMs, SessionSettings, type BrowserSession, type SessionOptions } from './session.js';
-import { From, roomIn, shownMarkdown, shownScreenshot, UNTRUSTED, Url } from './shown.js';
+import { From, shownContent, shownScreenshot, Url } from './shown.js';
 
 const ACTIONS = ['navigate', 'click', 'fill', 'select', 'press'] as const;
 type Action = (typeof ACTIONS)[number];
@@ -152,8 +152,15 @@ export function sessionTools(browser: Browser, options: SessionToolsOptions = {}
   ];
   if (settings.outputs.includes('markdown'))
     tools.push(
-      tool('read', "Read the current page's text.", { from: From }, async ({ from }, session, ctx) =>
-        shownMarkdown(await session.attach((page) => page.markdown()), from, ctx),
+      tool(
+        'read',
+        `Read the current page. ${HOW_TO_READ}`,
+        { ...READING, links: LINKS },
+        async (input, session, ctx) => {
+          const page = await session.attach((each) => (each as WholePage).content());
+          // All of it, since what a page says of an action is often beside its main content.
+          return shownContent(page, { ...input, whole: true, links: !!input.links }, ctx);
+        },
       ),
     );
   if (settings.outputs.includes('screenshot'))

@@ -7,6 +7,7 @@ import { settlementIn } from '../../shared/runs/thread-state.js';
 import type { Element } from '../../shared/trace/elements.js';
 import { builtIn, type EventOf, type ThreadEvent } from '../../shared/trace/events.js';
 import type { Settlement } from '../../shared/trace/settlement.js';
+import { originOf } from '../../shared/citations/origin.js';
 import { logReader } from '../../store/threads/log-reader.js';
 import { readThreadState } from '../../store/threads/thread-state.js';
 import { CallChunks } from './call-chunks.js';
@@ -18,13 +19,14 @@ const isWebAddress = (value: unknown): value is string =>
   typeof value === 'string' && /^https?:\/\//i.test(value) && URL.canParse(value);
 
 function sourceChunk(source: Element, document: Element | undefined): UIMessageChunk {
+  const { title, url: address, ...place } = originOf(source);
   const properties = { ...document?.properties, ...source.properties };
   const common = {
     sourceId: source.id,
-    title: typeof properties.title === 'string' ? properties.title : (source.ref ?? source.id),
-    providerMetadata: { perdure: { document: source.ref, quote: source.text ?? null } },
+    title: title ?? (typeof properties.title === 'string' ? properties.title : (source.ref ?? source.id)),
+    providerMetadata: { perdure: { document: source.ref, quote: source.text ?? null, ...place } },
   };
-  const url = [properties.url, source.ref].find(isWebAddress);
+  const url = [address, properties.url, source.ref].find(isWebAddress);
   return url
     ? { type: 'source-url', url, ...common }
     : { type: 'source-document', mediaType: 'text/plain', ...common };

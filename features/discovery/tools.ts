@@ -99,7 +99,5 @@ export function discoveryToolkit<Tools extends AnyTool>(options: DiscoveryOption
         });
       },
     });
-  return unpinned(name, options.tools, (catalogue) => [
-    selfContained(showingContext(discoveryTool(catalogue))),
-  ]);
+  return unpinned(name, options.tools, (catalogue) => selfContained(showingContext(discoveryTool(catalogue))));
 }

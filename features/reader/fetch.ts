@@ -1,9 +1,9 @@
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { request, STATUS_CODES, type IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import { addAbortSignal, pipeline, type Duplex, type Readable, type Transform } from 'node:stream';
 import { connect as startTls } from 'node:tls';
-import { constants, createBrotliDecompress, createUnzip } from 'node:zlib';
+import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { z } from 'zod';
 import { millisecondsUpTo, type Duration } from '../../shared/duration.js';
 import { messageOf } from '../../shared/errors.js';
@@ -27,11 +27,10 @@ const HEADERS = {
   'accept-encoding': 'gzip, br',
 };
 
-const unzip = () => createUnzip({ finishFlush: constants.Z_SYNC_FLUSH });
 const DECODERS = new Map<string, () => Transform>([
-  ['gzip', unzip],
-  ['x-gzip', unzip],
-  ['deflate', unzip],
+  ['gzip', createUnzip],
+  ['x-gzip', createUnzip],
+  ['deflate', createUnzip],
   ['br', createBrotliDecompress],
 ]);
 
@@ -139,6 +138,8 @@ function requireSuccess(status: number): void {
 }
 
 async function follow(settings: FetchSettings, first: URL, signal: AbortSignal): Promise<Fetched> {
+  // Each redirect adds a few, and the signal lasts only as long as this download.
+  setMaxListeners(0, signal);
   let url = first;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const response = await get(settings, url, signal);

@@ -56,3 +56,7 @@ export function pageUrl(text: string, network: Network): URL {
 }
 
 export const withoutFragment = (url: string): string => url.split('#')[0]!;
+
+/** For a tool's description, after another sentence. */
+export const describeHosts = (network: Network): string =>
+  network.mode === 'ExactHosts' ? ` Hosts: ${network.hosts.slice(0, 20).join(', ')}.` : '';

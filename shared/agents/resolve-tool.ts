@@ -65,6 +65,10 @@ const ToolShape = z
     handsTo: z.string().optional(),
     /** A tool that is not pinned is exposed only while it is selected. */
     pinned: z.boolean().default(true),
+    /** For a tool in a catalogue, the tool whose search selects it. */
+    foundBy: z.string().optional(),
+    /** It reads the Thread's PDFs and text files, so a prompt only names them. */
+    readsFiles: z.boolean().optional(),
     /** A batch's calls of the tools that share this name run one at a time, in the order asked. */
     sequence: z.string().optional(),
     expiresIn: PositiveMilliseconds.optional(),

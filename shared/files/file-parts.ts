@@ -10,6 +10,7 @@ const MAX_TOKENS = 1_000_000;
 
 /** About what a provider charges for a file. It goes by pixels and pages, never by base64. */
 export function fileTokens(file: FileRef): number {
+  if (file.readWith) return 0;
   const kind = kindOf(file);
   if (kind === 'image') return IMAGE_TOKENS;
   if (kind !== 'pdf') return Math.ceil(sentBytes(file) / 4);

@@ -31,6 +31,8 @@ export const FileRef = z.object({
   shownBytes: z.int().optional(),
   /** Of a tool's file that is for the caller: it goes on the Settlement, and the model reads only its name. */
   handBack: z.literal(true).optional(),
+  /** Of an input's file that the prompt only names: the tool that reads it. */
+  readWith: z.string().optional(),
 });
 export type FileRef = z.infer<typeof FileRef>;
 
@@ -53,8 +55,15 @@ export function kindOf({ mediaType }: Pick<FileRef, 'mediaType'>): FileKind | nu
   return mediaType.startsWith('image/') ? 'image' : null;
 }
 
+/** Whether it has text to search and to quote. */
+export const isReadable = (file: FileRef): boolean => kindOf(file) === 'pdf' || kindOf(file) === 'text';
+
+/** What a model can tell two files of one name apart by. */
+export const shortId = ({ id }: FileRef): string => id.slice(0, 8);
+
 /** The bytes that a file adds to a request. */
-export const sentBytes = (file: FileRef): number => (kindOf(file) ? (file.shownBytes ?? file.size) : 0);
+export const sentBytes = (file: FileRef): number =>
+  kindOf(file) && !file.readWith ? (file.shownBytes ?? file.size) : 0;
 
 export const totalSize = (files: { size: number }[]) => files.reduce((sum, { size }) => sum + size, 0);
 

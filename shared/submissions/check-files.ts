@@ -4,6 +4,7 @@ import { invalidField } from '../errors.js';
 import { fileTokens } from '../files/file-parts.js';
 import { inMiB, kindOf, MAX_TOTAL_BYTES, type FileRef, totalSize } from '../files/file.js';
 import { maxPdfs, objectionTo } from '../files/model-support.js';
+import { markReadByTool } from '../files/read-by-tool.js';
 
 const refusal = (message: string) => invalidField('files', message);
 
@@ -11,18 +12,19 @@ const refusal = (message: string) => invalidField('files', message);
 export function checkFiles(
   registry: Registry,
   agent: ResolvedAgent,
-  { files = [], model: name }: { files?: FileRef[]; model: string | null },
+  { files: sent = [], model: name }: { files?: FileRef[]; model: string | null },
 ): void {
   const [model] = modelsFor(registry, agent, name);
+  const files = markReadByTool(sent, agent);
   for (const [index, file] of files.entries()) {
-    const objection = objectionTo(file, agent, model);
+    const objection = objectionTo(file, agent, file.readWith ? undefined : model);
     const message = `${JSON.stringify(file.name)} cannot be read. ${objection}`;
     if (objection) throw invalidField(`files.${index}`, message);
   }
   const bytes = totalSize(files);
   if (bytes > MAX_TOTAL_BYTES)
     throw refusal(`They come to ${inMiB(bytes)}, and the limit is ${inMiB(MAX_TOTAL_BYTES)}`);
-  if (model && files.filter((file) => kindOf(file) === 'pdf').length > maxPdfs(model))
+  if (model && files.filter((file) => kindOf(file) === 'pdf' && !file.readWith).length > maxPdfs(model))
     throw refusal(`The model takes at most ${maxPdfs(model)} PDFs at once`);
   // What a page or a picture costs differs too much between providers to refuse on an estimate.
   const tokens = files.reduce((sum, file) => sum + (kindOf(file) === 'text' ? fileTokens(file) : 0), 0);

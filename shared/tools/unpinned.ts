@@ -11,8 +11,11 @@ export const ToolList = z.array(
 
 const isPinned = (tool: AnyTool) => (tool as { pinned?: boolean }).pinned !== false;
 
-// Cached, as a definition is checked once for each object.
-const unpin = memoized((tool: AnyTool): AnyTool => Object.freeze({ ...tool, pinned: false }));
+// Cached, as a definition is checked once for each object. A tool that is unpinned already keeps its own `foundBy`.
+const unpinFor = (foundBy: string | undefined) =>
+  memoized((tool: AnyTool): AnyTool =>
+    isPinned(tool) ? Object.freeze({ ...tool, pinned: false, foundBy }) : tool,
+  );
 
 function listOf<Tools extends AnyTool>(toolkit: Toolkit<Tools>): Toolkit<Tools>['tools'] {
   const { tools } = toolkit;
@@ -21,17 +24,18 @@ function listOf<Tools extends AnyTool>(toolkit: Toolkit<Tools>): Toolkit<Tools>[
 }
 
 /**
- * Joins `entries` into one toolkit whose tools are left out of the prompt until they are selected. `beside` adds tools
- * that go with them, such as discovery's search tool. It is not given code-only tools, so they cannot be found.
+ * Joins `entries` into one toolkit whose tools are left out of the prompt until they are selected. `search` makes
+ * the tool, also called `name`, that selects them. It is not given code-only tools, so they cannot be found.
  */
 export function unpinned<Tools extends AnyTool>(
   name: string,
   entries: readonly (Tools | Toolkit<Tools>)[],
-  beside: (tools: AnyTool[]) => AnyTool[] = () => [],
+  search?: (tools: AnyTool[]) => AnyTool,
 ): Toolkit<Tools> {
+  const unpin = unpinFor(search && name);
   const lists = entries.map((entry) => (entry.kind === 'toolkit' ? listOf(entry) : [entry]));
   const join = (all: (readonly Tools[])[]) =>
-    [...beside(all.flat().filter(isPinned)), ...all.flat().map(unpin)] as Tools[];
+    [...(search ? [search(all.flat().filter(isPinned))] : []), ...all.flat().map(unpin)] as Tools[];
   const tools: Toolkit<Tools>['tools'] = lists.every((list) => typeof list !== 'function')
     ? join(lists)
     : async (ctx) =>

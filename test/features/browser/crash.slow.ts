@@ -1,4 +1,6 @@
-import { existsSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { endChromium } from '../../../features/browser/chromium.js';
 import { startCluster } from '../../support/crash.js';
@@ -10,6 +12,7 @@ const button = (name) => ['browser_click', { target: { role: 'button', name } }]
 const open = ['browser_navigate', { url: 'https://shop.test/cart' }];
 
 let site, cluster;
+const temporary = mkdtempSync(join(tmpdir(), 'perdure-'));
 const profiles = new Set<string>();
 beforeAll(async () => {
   site = await startSite({
@@ -21,13 +24,14 @@ beforeAll(async () => {
     '/news': () => (site.count('/news') === 1 ? void cluster.worker.kill() : 'All is well.'),
   });
   cluster = await startCluster('test/features/browser/shopper.config.ts', {
-    env: { SITE_PORT: `${site.port}` },
+    env: { SITE_PORT: `${site.port}`, TMPDIR: temporary },
   });
 });
 afterAll(async () => {
   await sessions();
   await Promise.all([...profiles].map(endChromium));
   await cluster.stop().finally(site.stop);
+  rmSync(temporary, { recursive: true, force: true });
 });
 
 const submit = (...turns) => cluster.client.submit('shopper', JSON.stringify(turns));
@@ -79,4 +83,10 @@ test('killed before its session is recorded: the Chromium ends too', async () =>
   await submit([open]);
   await crashed;
   await noChromiumLeft();
+});
+
+test('none of those kills has left a folder of the browser behind', async () => {
+  const left = () => readdirSync(temporary).filter((name) => /playwright|chromium|browser/i.test(name));
+  await eventually(() => left().length === 0).catch(() => undefined);
+  expect(left()).toEqual([]);
 });

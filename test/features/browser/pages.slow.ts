@@ -1,13 +1,17 @@
+import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { defineAgent } from 'perdure';
 import { captureTools, defineBrowser } from 'perdure/browser';
 import { scriptedModel } from 'perdure/testing';
 import { Pass } from '../../../features/browser/pass.js';
 import { eventually, startStack } from '../../support/stack.js';
+import { HANDBOOK } from '../reader/support.js';
 import { startRemote } from './remote.js';
 import { SHOP, startSite } from './site.js';
 
 const links = (...paths) => paths.map((path) => `<a href="${path}">${path}</a> `).join('');
+const serving = (type, body, headers?) => (_url, _request, response) =>
+  response.writeHead(200, { 'content-type': type, ...headers }).end(body);
 const PAGES = {
   '/article': `<title>Terms</title><h1>Terms</h1><p>Read <b>all </b>of <a href="/a (1)">this</a>.<span hidden>Hidden</span></p>
     <ol start=3><li>One<ul><li>Inner</ul><li>Two</ol><pre>if (a)\n    b();</pre><blockquote>Quoted</blockquote>
@@ -34,6 +38,11 @@ const PAGES = {
   '/site': links('/site#top', '/one', '/two', '/gone', 'https://cdn.test/one', 'https://u:p@shop.test/one'),
   '/one': links('/site', '/deep', '/redirect?to=/two', '/redirect?to=https://cdn.test/two'),
   '/two': 'Two',
+  '/guide': `<title>Guide</title><nav>${links('/one', '/two')}</nav><main><h2 id=faq>Questions</h2>
+    <details><summary>Refunds?</summary><p>Within 5 days.</details></main>`,
+  '/handbook': serving('application/pdf', gzipSync(HANDBOOK), { 'content-encoding': 'gzip' }),
+  '/stock': serving('text/csv', 'part,stock\r\nbolt,7'),
+  '/archive': serving('application/zip', 'PK\x03\x04\0\0'),
   '/deep': links('/deeper'),
   '/slow-site': links('/never'),
 };
@@ -274,3 +283,43 @@ test('in a Run, captured text is cited and extraction is charged, even when it d
     'web_read',
   ]);
 });
+
+test('web_read gives the main content with what is folded, a PDF by its pages, and a CSV as it is', async () => {
+  const paths = ['/guide', '/redirect?to=/handbook', '/stock', '/archive'];
+  const toolCalls = paths.map((path) => ({ name: 'web_read', input: { url: at(path) } }));
+  const model = scriptedModel([{ toolCalls }, 'Done.']);
+  const agents = [defineAgent({ id: 'reader', instructions: 'Read.', tools: [captureTools(browser())] })];
+  const stack = await startStack({ model, agents }, { runtime: 'ephemeral' });
+  const results = await stack.client
+    .run('reader', 'Go')
+    .then(({ threadId }) => stack.events(threadId, 'tool_output'))
+    .finally(stack.stop);
+  expect(results).toMatchObject([
+    {
+      elements: [
+        {},
+        {
+          text: '## Questions\n\nRefunds?\n\nWithin 5 days.',
+          origin: { title: 'Guide', url: at('/guide#faq') },
+        },
+      ],
+    },
+    {
+      elements: [
+        {},
+        {},
+        { text: expect.stringContaining('seven years'), origin: { url: at('/handbook#page=3') } },
+      ],
+    },
+    { elements: [{}, { text: 'part,stock\nbolt,7' }] },
+    { error: expect.stringContaining('is application/zip') },
+  ]);
+});
+
+test('a page that is driven says so where it cannot show a PDF or a download', () =>
+  browser().pass(async (page) => {
+    await expect(page.navigate(at('/stock'))).rejects.toThrow('Use a tool that reads a URL');
+    await expect(page.navigate(at('/handbook')).then(() => page.markdown())).rejects.toThrow(
+      'Use a tool that reads a URL',
+    );
+  }));

@@ -1,4 +1,3 @@
-import fc from 'fast-check';
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
@@ -9,7 +8,6 @@ import { isPublicAddress } from '../../../features/reader/public-address.js';
 import { startPublicProxy } from '../../../features/browser/public-proxy.js';
 import { optionalPeer } from '../../../shared/optional-peer.js';
 import { NetworkPolicy, pageUrl } from '../../../features/reader/network.js';
-import { pageElements } from '../../../features/browser/shown.js';
 
 test('only global unicast addresses are public', () => {
   const local = `0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.2 169.254.1.1 172.31.255.255 192.168.0.1 198.19.0.1 224.0.0.1
@@ -104,34 +102,6 @@ test('a missing Chromium or peer is a message that says what to install', async 
   await expect(optionalPeer(name, 'perdure/x', () => import(name))).rejects.toThrow(
     'npm install absent-peer',
   );
-});
-
-test('reading on from `next` gives every character once, in verbatim passages', () => {
-  const piece = fc.constantFrom(
-    'word ',
-    '😀'.repeat(700),
-    'x',
-    '\n',
-    '\n\n',
-    '\n\n# Title\n\n',
-    'long '.repeat(200),
-  );
-  const rule = fc.property(
-    fc.array(piece, { maxLength: 40 }),
-    fc.integer({ min: 1, max: 9000 }),
-    (pieces, maxBytes) => {
-      const page = { url: 'https://a.test/', title: 'A', markdown: pieces.join('') };
-      const texts: string[] = [];
-      for (let from: number | null = 0; from !== null;) {
-        const { elements, next } = pageElements(page, { from, maxBytes });
-        texts.push(...elements.slice(1).map(({ text }) => text!));
-        from = next;
-      }
-      expect(texts.every((text) => page.markdown.includes(text) && !/\p{Cs}/u.test(text))).toBe(true);
-      expect(texts.join('').replace(/\s/g, '')).toBe(page.markdown.replace(/\s/g, ''));
-    },
-  );
-  fc.assert(rule, { seed: 8 });
 });
 
 test('approval of clicks takes in key presses, which can click too', () => {

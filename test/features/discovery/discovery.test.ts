@@ -78,12 +78,15 @@ test('with 1,000 tools registered, a prompt carries the pinned ones and the late
     [...PINNED, 'translate'],
     [...PINNED, 'translate'],
   ]);
-  expect(turns[4].results).toEqual(['translate', expect.stringContaining('There is no tool "weather"')]);
+  expect(turns[4].results).toEqual([
+    'translate',
+    expect.stringContaining('"weather" is not selected now. Search for it again with find_tools'),
+  ]);
 });
 
 test('a selection takes effect when its batch ends, and the searches of one batch add up', async () => {
   const turns = await play([[find('forecast'), find('French'), ['weather']]]);
-  expect(turns[1].results[2]).toContain('There is no tool "weather"');
+  expect(turns[1].results[2]).toContain('"weather" is not selected now');
   expect(turns[1].tools).toEqual([...PINNED, 'weather', 'translate']);
 });
 

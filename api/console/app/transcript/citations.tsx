@@ -1,5 +1,6 @@
 import { memo } from 'react';
 import { segments } from '../../../../shared/citations/inserted.js';
+import { originOf } from '../../../../shared/citations/origin.js';
 import type { CitedNumber, Element, Marker } from '../../../../shared/trace/elements.js';
 import { client } from '../data/api.js';
 import { DialogButton } from '../ui/dialog.js';
@@ -34,7 +35,8 @@ async function findSource({ threadId, offset }: Place, id: string) {
 function Source({ id, ...place }: Place & { id: string }) {
   const { data, error } = useLoaded(['source', place, id], () => findSource(place, id));
   const { source, document } = data ?? {};
-  const properties = Object.entries({ ...document?.properties, ...source?.properties });
+  const { url, readAt, file, ...origin } = originOf(source);
+  const properties = Object.entries({ ...document?.properties, ...source?.properties, ...origin });
   return (
     <>
       <Problem error={error} />
@@ -43,8 +45,21 @@ function Source({ id, ...place }: Place & { id: string }) {
           <Value of={source.text} plain />
         </blockquote>
       )}
+      {url && (
+        <p>
+          <a href={url} target="_blank" rel="noreferrer">
+            Open the source
+          </a>
+        </p>
+      )}
       <Facts of={Object.fromEntries(properties.map(([name, value]) => [name, shown(value)]))} />
-      <Facts of={{ Source: <code>{id}</code>, 'Part of': source && <code>{source.ref}</code> }} />
+      <Facts
+        of={{
+          Read: readAt && new Date(readAt).toLocaleString(),
+          Source: <code>{id}</code>,
+          'Part of': source && <code>{source.ref}</code>,
+        }}
+      />
     </>
   );
 }
