@@ -1,12 +1,11 @@
 import { createHash } from 'node:crypto';
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import MiniSearch from 'minisearch';
-import { quoteOf, splitPassages, type Passage } from '../../shared/passages/split.js';
+import { splitPassages, type Passage } from '../../shared/passages/split.js';
 import { preview } from '../../shared/text.js';
-import type { ToolContext } from '../../shared/tools/tool.js';
-import { queryTermsOf, termsOf } from '../memory/index.js';
+import { ToolError, type ToolContext } from '../../shared/tools/tool.js';
 import { textOf, type Content, type DocumentText, type Extent } from './content.js';
+import { rank, searchable, type Searchable } from './search.js';
 
 const MAX_PASSAGES = 20_000;
 /** So many passages are cut or indexed at a time, which takes some milliseconds. Then other work has a turn. */
@@ -14,7 +13,7 @@ const AT_A_TIME = 25;
 
 /** A document's passages, to read in order or to search. */
 export class Document {
-  #index?: Promise<MiniSearch>;
+  #terms?: Promise<Searchable[]>;
 
   private constructor(
     readonly about: Omit<DocumentText, 'parts' | 'format'> & { pages?: number },
@@ -36,26 +35,22 @@ export class Document {
     return new Document({ ...about, title, notes, pages: parts.at(-1)?.page }, passages);
   }
 
-  async #indexed(): Promise<MiniSearch> {
-    const index = new MiniSearch({
-      fields: ['heading', 'text'],
-      tokenize: termsOf,
-      processTerm: (term) => term,
-    });
-    for (const [id, passage] of this.passages.entries()) {
-      index.add({ id, heading: passage.section.at(-1) ?? '', text: quoteOf(passage) });
-      if (id % AT_A_TIME === 0) await yieldToOthers();
+  async #findTerms(): Promise<Searchable[]> {
+    const terms: Searchable[] = [];
+    for (const passage of this.passages) {
+      terms.push(searchable(passage));
+      if (terms.length % AT_A_TIME === 0) await yieldToOthers();
     }
-    return index;
+    return terms;
   }
 
-  /** The positions of the passages that match, best first. One that has the query letter for letter leads. */
+  /** The positions of the passages that match, best first. Those that have the query word for word lead. */
   async search(query: string): Promise<number[]> {
-    this.#index ??= this.#indexed();
-    const hits = (await this.#index).search(query, { tokenize: queryTermsOf }).map(({ id }) => id as number);
-    const plain = (text: string) => text.toLowerCase().replace(/[\s`"]+/g, ' ');
-    const phrase = plain(query).trim();
-    const exact = hits.filter((position) => plain(this.passages[position]!.text).includes(phrase));
+    this.#terms ??= this.#findTerms();
+    const hits = rank(await this.#terms, query);
+    const words = query.match(/[\p{L}\p{N}]+/gu) ?? [];
+    const phrase = new RegExp(`(?<![a-z\\d])${words.join('[^\\p{L}\\p{N}]{1,8}')}(?![a-z\\d])`, 'iu');
+    const exact = hits.filter((position) => phrase.test(this.passages[position]!.text));
     return [...new Set([...exact, ...hits])];
   }
 }
@@ -68,6 +63,9 @@ const recent = new LRUCache<string, Document>({
   ttlAutopurge: true,
 });
 
+/** A batch of searches in one document parses it once. */
+const parsing = new Map<string, Promise<Document>>();
+
 export async function documentOf(
   content: Content,
   extent: Extent,
@@ -76,7 +74,15 @@ export async function documentOf(
   const { bytes, contentType, name, url } = content;
   const digest = createHash('sha256').update(bytes).digest('hex');
   const key = JSON.stringify([tenant, digest, contentType, name, url, extent.whole, extent.links]);
-  const document = recent.get(key) ?? (await Document.of(await textOf(content, extent, signal)));
+  // Another call's failure is this one's only if the document is the cause: that call may have been aborted.
+  const underWay = parsing.get(key)?.catch((error: unknown) => {
+    if (error instanceof ToolError) throw error;
+  });
+  const known = underWay ? await underWay : recent.get(key);
+  if (known) return known;
+  const parsed = textOf(content, extent, signal).then((text) => Document.of(text));
+  parsing.set(key, parsed);
+  const document = await parsed.finally(() => parsing.delete(key));
   recent.set(key, document);
   return document;
 }

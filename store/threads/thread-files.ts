@@ -43,8 +43,9 @@ function holderFor({ threadId }: ThreadRef, { callId, stream }: { callId: string
   return isStaffStream(stream) ? staffHolder(threadId) : threadHolder(threadId);
 }
 
-/** Without what holds only for the result that returned it. */
-const storedRef = (file: FileRef) => JSON.stringify({ ...file, shownBytes: undefined, handBack: undefined });
+/** Without what holds only for the input or the result that had it. */
+const storedRef = (file: FileRef) =>
+  JSON.stringify({ ...file, shownBytes: undefined, handBack: undefined, readWith: undefined });
 
 export const fileOf = (row: FileRow): FileRef => JSON.parse(row.ref!) as FileRef;
 

@@ -86,8 +86,7 @@ test.each(FACTS)('%s: "%s" is cited with the right quote, in under 8,000 tokens'
     resultText({ elements: shown, data, handle: null, text: null, error: null, images: [] }),
   );
   // No tokenizer makes more tokens than there are bytes.
-  expect(bytes).toBeLessThan(8000);
-  console.log('BYTES', bytes);
+  expect(bytes).toBeLessThan(6000);
 });
 
 test('killed in the middle of a fan-out: every fact is still cited, and no person is asked', async () => {
