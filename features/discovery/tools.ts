@@ -99,5 +99,7 @@ export function discoveryToolkit<Tools extends AnyTool>(options: DiscoveryOption
         });
       },
     });
-  return unpinned(name, options.tools, (catalogue) => selfContained(showingContext(discoveryTool(catalogue))));
+  return unpinned(name, options.tools, (catalogue) =>
+    selfContained(showingContext(discoveryTool(catalogue))),
+  );
 }

@@ -24,6 +24,8 @@ const NEWLINE = 0x0a;
 const MAX_TITLE_LENGTH = 160;
 /** Only this much of a line decides what it is. */
 const LINE_START_BYTES = 1000;
+/** Some thousands of pages. Looking at millions of short lines would hold the event loop for seconds. */
+const MAX_LINES = 200_000;
 
 const FENCE = /^\s*(`{3,}(?!.*`)|~{3,})/;
 const HASHES = /^ {0,3}(#{1,6})[ \t]+(\S.*)/;
@@ -37,7 +39,7 @@ interface Line {
 }
 
 function* linesOf(bytes: Buffer): Generator<Line> {
-  for (let start = 0, end; start < bytes.length; start = end) {
+  for (let start = 0, end, count = 0; start < bytes.length && count < MAX_LINES; start = end, count++) {
     end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
     const text = bytes.toString('utf8', start, Math.min(end, start + LINE_START_BYTES));
     yield { start, end, text: text.replace(/^\uFEFF/, '').trimEnd() };
