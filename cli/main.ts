@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { messageOf, PerdureError } from '../shared/errors.js';
-import { loadEnvFile } from './env-file.js';
+import { loadEnvFile } from './session/env-file.js';
 import { EXIT, exitCodeOf } from './terminal/exit-codes.js';
 import { exitOnceWritten, ignoreClosedOutput, oneLine, print, say } from './terminal/output.js';
 import { program } from './program.js';

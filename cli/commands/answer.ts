@@ -7,7 +7,7 @@ import { respond as recordResponse } from '../../store/access/request-access.js'
 import { addOptions, callerOptions, callerOf, parseJson, type CallerOptions } from '../terminal/options.js';
 import { printResult } from '../terminal/output.js';
 import { argumentText, valueFor } from '../terminal/read-value.js';
-import { untilDevIsCurrent } from '../dev/dev-notice.js';
+import { untilDevIsCurrent } from '../session/dev-notice.js';
 import { withLedger } from '../session/deploy.js';
 
 const COMMANDS: Record<RequestKind, string> = {

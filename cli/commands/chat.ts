@@ -11,7 +11,7 @@ import { respond } from '../../store/access/request-access.js';
 import { abort } from '../../store/settlement/settle.js';
 import { submit } from '../../store/submissions/admit.js';
 import { selectThread } from '../../store/log/thread-log.js';
-import { untilDevIsCurrent } from '../dev/dev-notice.js';
+import { untilDevIsCurrent } from '../session/dev-notice.js';
 import { exitCodeOf } from '../terminal/exit-codes.js';
 import { follow, report, saySources } from '../terminal/follow.js';
 import {

@@ -6,7 +6,7 @@ import type { Principal } from '../../shared/identity.js';
 import type { Receipt } from '../../shared/submissions/submission.js';
 import type { Backend } from '../../store/backend.js';
 import { getSubmission } from '../../store/submissions/ledger.js';
-import { untilDevIsCurrent } from '../dev/dev-notice.js';
+import { untilDevIsCurrent } from '../session/dev-notice.js';
 import { withLedger } from '../session/deploy.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { addOptions, callerOptions, type CallerOptions } from '../terminal/options.js';

@@ -2,9 +2,9 @@ import { relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Claim } from '../../workers/dev-server/data-dir-lock.js';
 import { oneLine, say } from '../terminal/output.js';
-import { changeSince, type DevNotice } from './dev-notice.js';
+import { changeSince, type DevNotice } from '../session/dev-notice.js';
 import type { Launch, Ports, Surroundings } from './messages.js';
-import { changedFile, scanSources, type Stamps, type Watched } from './sources.js';
+import { changedFile, scanSources, type Stamps, type Watched } from '../session/sources.js';
 import { Version } from './version.js';
 
 const LOOK_EVERY_MS = 200;

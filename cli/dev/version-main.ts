@@ -1,7 +1,7 @@
 // The process of one `Version`. Node cannot unload a module, so new code needs a new process.
 import { messageOf, PerdureError } from '../../shared/errors.js';
 import { freePort } from '../../workers/dev-server/ports.js';
-import { loadEnvFile } from '../env-file.js';
+import { loadEnvFile } from '../session/env-file.js';
 import { deployToWork } from '../session/deploy.js';
 import { metricsAddress } from '../session/metrics-address.js';
 import { checkModels, serveApi, serveWorker } from '../session/services.js';

@@ -1,7 +1,7 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { PerdureError } from '../../shared/errors.js';
-import { STARTING_ENV } from '../env-file.js';
+import { STARTING_ENV } from '../session/env-file.js';
 import type { Launch, Order, Ports, Report, Surroundings } from './messages.js';
 
 const ENTRY = fileURLToPath(new URL('version-main.js', import.meta.url));

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { appendFile, mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PerdureError } from '../../shared/errors.js';
-import { loadEnvFile } from '../env-file.js';
+import { loadEnvFile } from '../session/env-file.js';
 import { CONFIG_NAMES, findConfig } from '../session/load-config.js';
 import { DOCKER_AUTH, DOCKER_FILES, DOCKER_SECRETS } from './docker-files.js';
 import { starterConfig } from './starter-config.js';

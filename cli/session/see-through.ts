@@ -3,7 +3,7 @@ import { PerdureError } from '../../shared/errors.js';
 import type { RunRef } from '../../shared/runs/protocol.js';
 import { getSubmission } from '../../store/submissions/ledger.js';
 import type { Deployment } from '../../workers/temporal/deployment.js';
-import { untilDevIsCurrent } from '../dev/dev-notice.js';
+import { untilDevIsCurrent } from './dev-notice.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { follow, report } from '../terminal/follow.js';
 import type { StoreOptions, WaitOptions } from '../terminal/options.js';

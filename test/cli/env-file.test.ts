@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
-import { loadEnvFile } from '../../cli/env-file.js';
+import { loadEnvFile } from '../../cli/session/env-file.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'perdure-env-'));
 afterAll(() => rmSync(folder, { recursive: true }));

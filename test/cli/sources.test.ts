@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
-import { addedFile, changedFile, scanSources } from '../../cli/dev/sources.js';
+import { addedFile, changedFile, scanSources } from '../../cli/session/sources.js';
 import { makeProject } from '../support/cli.js';
 
 const folder = makeProject({

@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { jitiFor } from '../session/load-config.js';
+import { jitiFor } from './load-config.js';
 
 /** By path, a text that changes whenever the file does. */
 export type Stamps = Record<string, string>;
