@@ -10,7 +10,7 @@ import { identify, prepareAdmission, type Admission } from '../../shared/submiss
 import { causedBy } from '../../store/messages/messages.js';
 import { openChild } from '../../store/subagents/open-child.js';
 import { admitInto } from '../../store/submissions/admit.js';
-import { childEffects } from '../../store/subagents/child-effects.js';
+import { childEffects } from '../../store/tools/child-effects.js';
 import { submissionIn, settlementOf, runIn } from '../../store/submissions/ledger.js';
 import type { Attempt } from '../attempt/attempt.js';
 import type { PreparedCall } from '../tools/prepare-call.js';

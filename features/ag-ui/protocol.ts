@@ -91,4 +91,4 @@ export type AgUiEvent =
   | { type: 'ACTIVITY_SNAPSHOT'; messageId: string; activityType: string; content: object }
   | { type: 'CUSTOM'; name: string; value: unknown };
 
-export type Events = Generator<AgUiEvent, void>;
+export type Events = Generator<AgUiEvent, void, void>;

@@ -11,7 +11,7 @@ import type { SubmissionRow } from '../database/tables.js';
 import { withdrawRequests } from '../requests/request-rows.js';
 import { openUnknownOutcome } from '../requests/open-request.js';
 import { attachedChildren, withChildren } from '../submissions/children.js';
-import { childEffects } from '../subagents/child-effects.js';
+import { childEffects } from '../tools/child-effects.js';
 import { workerSettled } from './worker-settled.js';
 import { type LockedThread, withThread } from '../threads/locked-thread.js';
 import { appendResult, siteOf } from '../tools/call-results.js';

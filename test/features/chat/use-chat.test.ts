@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { createRequire } from 'node:module';
 import { Chat } from '@ai-sdk/react';
 import { afterAll, beforeAll, beforeEach, expect, test } from '@jest/globals';
 import { DefaultChatTransport, lastAssistantMessageIsCompleteWithApprovalResponses } from 'ai';
@@ -91,9 +92,9 @@ function http(path, { as = 'ann', body } = {} as any) {
 const read = async (path, options?) => (await http(path, options)).json() as any;
 
 /** What a page does as it loads: reads the history, and gives it to the SDK's own chat. */
-async function openPage(id = randomUUID(), { as = 'ann', agent = 'shop' } = {}) {
+async function openPage(id = randomUUID(), { as = 'ann', agent = 'shop', resetStep = false } = {}) {
   const { messages, offset } = await read(`/v1/agents/${agent}/chat/${id}`, { as });
-  const api = `${stack.url}/v1/agents/${agent}/chat?after=${offset}`;
+  const api = `${stack.url}/v1/agents/${agent}/chat?after=${offset}&resetStep=${resetStep}`;
   const transport = new DefaultChatTransport({ api, headers: { authorization: `Bearer ${keyOf(as)}` } });
   const sendAutomaticallyWhen = lastAssistantMessageIsCompleteWithApprovalResponses;
   return new Chat({ id, messages, transport, sendAutomaticallyWhen }) as any;
@@ -216,6 +217,22 @@ test('a client that knows `reset-step` is told to reset the step', async () => {
   await ended;
   expect(wire).toMatch(/"Hel"[^]*"reset-step"[^]*"text-start"[^]*"Hey"[^]*data: \[DONE\]\n\n$/);
   expect(response.headers.get('x-vercel-ai-ui-message-stream')).toBe('v1');
+});
+
+// CI runs this file a second time, with `ai` 7 and its `@ai-sdk/react`.
+const isAi7 = !createRequire(import.meta.url)('ai/package.json').version.startsWith('6.');
+
+(isAi7 ? test : test.skip)('with `resetStep`, an `ai` 7 client removes retracted text itself', async () => {
+  const chat = await openPage(randomUUID(), { resetStep: true });
+  const sent = chat.sendMessage({ text: 'Hi' });
+  (await nextCall()).callTools(['send']);
+  const call = await nextCall();
+  call.write('Hel');
+  await shows(chat, 'Hel');
+  call.drop();
+  await reply('Hey');
+  await sent;
+  expect(view(chat)).toEqual([['Hi'], ['tool-send output-available', 'Hey']]);
 });
 
 test('the stop route aborts the Run, and the chat goes on', async () => {
