@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { LanguageModel } from 'ai';
 import type { Json } from '../shared/json.js';
-import type { ModelReply } from '../shared/models/model-call.js';
+import type { ModelReply, ToolDeclaration } from '../shared/models/model-call.js';
 import type { Policy } from '../shared/policy/policy.js';
 import type { CallState } from '../shared/runs/call-state.js';
 import type { ThreadState } from '../shared/runs/thread-state.js';
@@ -12,9 +12,13 @@ import type { ReachedCap } from '../shared/trace/settlement.js';
 import type { Backend } from '../store/backend.js';
 import type { SubmissionRow } from '../store/database/tables.js';
 
+export type RecordedTool = ToolDeclaration & { isReadonly: boolean };
+
 /** What a feature works with. The ephemeral runtime has no `temporal`. */
 export interface Host extends Backend {
   temporal?: { client: Client; taskQueue: string };
+  /** In a replay, for a toolkit that cannot list its tools: the recorded ones whose names begin with `<toolkit>_`. */
+  recordedTools?: (toolkit: string, run: ToolHost) => RecordedTool[];
 }
 
 /** All that a feature's tools and hooks see of their Run. They read it, and only the core changes it. */

@@ -11,10 +11,10 @@ export { judge } from '../features/decisions/judge.js';
 export type { ExportSource } from '../workers/replay/recording/sources.js';
 export { replay } from '../workers/replay/replay.js';
 export { formatReplay } from '../workers/replay/report/format.js';
+export type { ReplayOptions } from '../workers/replay/comparing/options.js';
 export type {
   ReplayCheck,
   ReplayDifference,
-  ReplayOptions,
   ReplayReport,
   ThreadReplay,
-} from '../workers/replay/types.js';
+} from '../workers/replay/report/types.js';

@@ -86,6 +86,22 @@ function suspendedTools(settings: Settings, lease: Lease, pending: CallState[]):
   });
 }
 
+/** A replay has no user's OAuth tokens, and may run where the server is out of reach. Undefined outside a replay. */
+function recordedTools(settings: Settings, lease: Lease, ctx: AttemptContext): Tool[] | undefined {
+  const host = ctx.host();
+  return host.backend
+    .recordedTools?.(settings.name, host)
+    .map(({ name, description, inputSchema, isReadonly }) => {
+      const listed = {
+        name: name.slice(settings.name.length + 1),
+        description,
+        inputSchema,
+        version: 'recorded',
+      };
+      return forwarded(settings, lease, { ...listed, hinted: isReadonly ? 'readonly' : 'ordinary' }, name);
+    });
+}
+
 const isSameContract = (one: Tool, other: Tool) =>
   contractOf(resolveTool(one)) === contractOf(resolveTool(other));
 
@@ -150,6 +166,8 @@ export function mcpToolkit(options: McpToolkitOptions): Toolkit<Tool> {
       return withBegun(made.get(listing)!);
     } catch (error) {
       if (!(error instanceof McpFailure)) throw error;
+      const recorded = recordedTools(settings, lease, ctx);
+      if (recorded) return recorded;
       if (error.challenge) return withBegun([connect()]);
       if (begun.length === 0) throw error;
       return withBegun([]);

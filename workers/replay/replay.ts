@@ -9,9 +9,10 @@ import { standInRegistry } from './playing/stand-ins.js';
 import { readExport, type Recording } from './recording/read-export.js';
 import { findSources, type ExportSource } from './recording/sources.js';
 import { dollars } from './report/words.js';
-import { DEFAULT_CAP_MICROUSD, Spending } from './spending.js';
+import { DEFAULT_CAP_MICROUSD, Spending } from './playing/spending.js';
 import { tryThread, type Try } from './try-thread.js';
-import { ReplaySettings, type ReplayOptions, type ReplayReport, type ThreadReplay } from './types.js';
+import { ReplaySettings, type ReplayOptions } from './comparing/options.js';
+import type { ReplayReport, ThreadReplay } from './report/types.js';
 
 /** One Thread's tries, as they end. */
 interface Case {
@@ -44,7 +45,7 @@ function reportOf({ source, tries }: Case): ThreadReplay {
 /** The tries of all the Threads, a few at a time. */
 class Batch {
   private done = 0;
-  /** Set once the model, or an MCP server, cannot be reached. Every later try would only wait for it too. */
+  /** Set once the model cannot be reached. Every later try would only wait for it too. */
   private outage?: string;
 
   constructor(
@@ -101,14 +102,16 @@ class Batch {
 function notesOn(
   registry: Registry,
   threads: ThreadReplay[],
-  { settings, spending }: ReplayContext,
+  { settings, spending, unlisted }: ReplayContext,
 ): string[] {
-  if (settings.model === 'recorded') return [];
+  const notes = [...unlisted].map(
+    (name) => `The tools of "${name}" could not be listed, so they are as recorded.`,
+  );
+  if (settings.model === 'recorded') return notes;
   const withheld = [...registry.agents.values()]
     .filter(({ id }) => threads.some(({ agent }) => agent === id))
     .flatMap(({ providerTools }) => providerTools.map(({ name }) => name))
     .filter((name) => !settings.providerTools.includes(name));
-  const notes = [];
   if (withheld.length > 0)
     notes.push(
       `The model was not offered its provider's own tools, which might act: ${quoted(new Set(withheld))}.`,
@@ -135,7 +138,13 @@ export async function replay(
   if (sources.length === 0) throw new PerdureError('invalid_input', 'There is no Thread to replay');
   const spending = new Spending(registry.prices, settings.costCapMicrousd ?? DEFAULT_CAP_MICROUSD);
   const signal = settings.signal ?? new AbortController().signal;
-  const context = { registry: standInRegistry(registry, settings), settings, spending, signal };
+  const context = {
+    registry: standInRegistry(registry, settings),
+    settings,
+    spending,
+    signal,
+    unlisted: new Set<string>(),
+  };
   const cases = sources.map((source): Case => ({ source, tries: [] }));
   await new Batch(cases, context).run();
 

@@ -10,7 +10,7 @@ import type {
   ReplayedConversation,
   ReplayUsage,
   ThreadReplay,
-} from './types.js';
+} from './report/types.js';
 
 /** One try of one Thread. With a `reason`, it did not come to a verdict. */
 export type Try = Omit<ThreadReplay, 'source' | 'status' | 'tries'>;

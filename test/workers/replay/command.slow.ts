@@ -70,7 +70,7 @@ test('stored Threads are chosen by agent and age, the database stays as it was, 
       expect.stringContaining(HOSTILE),
       expect.stringContaining(HOSTILE),
     ]);
-    expect(await page.locator('.call.marked').allInnerTexts()).toEqual([
+    expect(await page.locator('.call.marked mark').allInnerTexts()).toEqual([
       expect.stringContaining('4200'),
       expect.stringContaining('8400'),
     ]);

@@ -151,3 +151,17 @@ test("a live model is offered its provider's own tools only by name, and the rep
   await replay(changed, sources, { providerTools: ['hosted'] });
   expect(changed.model.requests.map(({ tools }) => tools)).toEqual([[], ['hosted']]);
 });
+
+test('an MCP server that is out of reach, or wants a token, has its recorded tools', async () => {
+  const server = await serveTools({ wire: {}, balance: { annotations: { readOnlyHint: true } } });
+  const today = shop().config({ tools: [mcpToolkit({ name: 'bank', url: server.url, trustHints: true })] });
+  const exported = await record(today, [plan(calls(['bank_balance', {}]), calls(['bank_wire', {}]))]);
+  const withoutRead = { ...today, model: replying(calls(['bank_wire', {}])) };
+  server.intercept = (_body, response) => response.writeHead(401, { 'www-authenticate': 'Bearer' }).end();
+  expect(await problemsIn(today, exported)).toEqual(NONE);
+  await server.close();
+  expect(await replay(withoutRead, [sourceOf(exported)])).toMatchObject({
+    ok: true,
+    notes: expect.arrayContaining(['The tools of "bank" could not be listed, so they are as recorded.']),
+  });
+});

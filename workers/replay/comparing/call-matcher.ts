@@ -5,7 +5,7 @@ import type { CallState } from '../../../shared/runs/call-state.js';
 import { rejectionOf, type LoggedCall, type LoggedRun } from '../recording/logged-runs.js';
 import type { Recording } from '../recording/read-export.js';
 import { isReadingSubagent } from '../recording/subagents.js';
-import type { ReplayDifference } from '../types.js';
+import type { ReplayDifference } from '../report/types.js';
 import { describeChange, shown, type Change, type ChangeFinder } from './changes.js';
 
 export interface Match {

@@ -3,7 +3,7 @@ import { writtenArguments } from '../../../shared/citations/translate-arguments.
 import { toJson } from '../../../shared/json.js';
 import type { Settlement } from '../../../shared/trace/settlement.js';
 import { COUNTED_LIMITS, rejectionOf, wasCutShort, type LoggedRun } from '../recording/logged-runs.js';
-import type { ReplayDifference } from '../types.js';
+import type { ReplayDifference } from '../report/types.js';
 import type { Match } from './call-matcher.js';
 import { describeChange, shown, type Change, type ChangeFinder } from './changes.js';
 import type { RequestComparer } from './compare-requests.js';

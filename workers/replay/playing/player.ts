@@ -1,5 +1,5 @@
 import type { LanguageModel } from 'ai';
-import type { RunHooks, ToolHost, ToolWork } from '../../../activities/host.js';
+import type { RecordedTool, RunHooks, ToolHost, ToolWork } from '../../../activities/host.js';
 import type { Registry } from '../../../shared/config/registry.js';
 import { PerdureError } from '../../../shared/errors.js';
 import { SILENT } from '../../../shared/logger.js';
@@ -14,10 +14,12 @@ import { wasCutShort, type LoggedRun } from '../recording/logged-runs.js';
 import { splitPast } from '../recording/past.js';
 import type { Recording } from '../recording/read-export.js';
 import { replyOf, summaryOf } from '../recording/recorded-replies.js';
+import { toolsOfferedAt } from '../recording/recorded-tools.js';
 import { scenesOf, type Scene } from '../recording/scenes.js';
 import { answeredWithCitations } from '../recording/subagents.js';
-import type { Spending } from '../spending.js';
-import type { ReplayDifference, ReplaySettings } from '../types.js';
+import type { Spending } from './spending.js';
+import type { ReplaySettings } from '../comparing/options.js';
+import type { ReplayDifference } from '../report/types.js';
 import { copyCall, copyPast } from './copy-events.js';
 import { admissionOf } from './inputs.js';
 import { replayedRewind, replayedWithdrawal } from './offsets.js';
@@ -32,6 +34,8 @@ export interface ReplayContext {
   settings: ReplaySettings;
   spending: Spending;
   signal: AbortSignal;
+  /** The toolkits that could not list their tools. */
+  unlisted: Set<string>;
 }
 
 export interface Played {
@@ -41,7 +45,7 @@ export interface Played {
 }
 
 /** Failures that say nothing of the config's behaviour. */
-const OUTAGES = ['model_auth', 'model_quota', 'model_unavailable', 'mcp_unavailable'];
+const OUTAGES = ['model_auth', 'model_quota', 'model_unavailable'];
 
 /** Plays one recording to today's config, once, as far as its first difference. */
 export class Player {
@@ -76,6 +80,7 @@ export class Player {
       signal,
       logger: settings.logger ?? SILENT,
       hooks: this.hooks(),
+      recordedTools: (toolkit, host) => this.recordedTools(toolkit, host),
       onAppend: (thread, batch) => this.appended(thread, batch),
     });
     try {
@@ -220,6 +225,16 @@ export class Player {
       aroundModelCall: (_submission, model, call) => this.modelCall(model, call),
       aroundToolCall: (work, execute) => this.toolCall(work, execute),
     };
+  }
+
+  private recordedTools(toolkit: string, host: ToolHost): RecordedTool[] {
+    const { registry, unlisted } = this.context;
+    unlisted.add(toolkit);
+    // An open batch keeps the tools of the Turn that made it.
+    const turn = this.countOf('model_output') - (host.run?.calls.length ? 1 : 0);
+    const offered = toolsOfferedAt(this.recording.events, this.run.replies[turn]?.offset ?? this.horizon);
+    const own = registry.agents.get(host.context.agentId)?.tools;
+    return offered.filter(({ name }) => name.startsWith(`${toolkit}_`) && !own?.has(name));
   }
 
   private async beforeTurn(host: ToolHost): Promise<EventDraft[]> {

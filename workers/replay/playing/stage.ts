@@ -23,6 +23,7 @@ export interface StageOptions {
   /** The only hooks that its Runs have. */
   hooks: Required<RunHooks>;
   onAppend: (thread: LockedThread, events: ThreadEvent[]) => Promise<void>;
+  recordedTools: Runtime['recordedTools'];
   signal: AbortSignal;
 }
 
@@ -39,8 +40,8 @@ export class Stage {
     private readonly ref: ThreadRef,
     private readonly options: StageOptions,
   ) {
-    const { registry, logger, hooks } = options;
-    this.runtime = { store, registry, logger, hooks, stragglers: new Set() };
+    const { registry, logger, hooks, recordedTools } = options;
+    this.runtime = { store, registry, logger, hooks, recordedTools, stragglers: new Set() };
     store.appendHooks.push(options.onAppend);
   }
 

@@ -9,7 +9,7 @@ import type { Registry } from '../../../shared/config/registry.js';
 import type { ProviderModel } from '../../../shared/models/provider-model.js';
 import { ToolError, type AnyTool, type ToolContext } from '../../../shared/tools/tool.js';
 import type { Toolkit } from '../../../shared/tools/toolkit.js';
-import type { ReplaySettings } from '../types.js';
+import type { ReplaySettings } from '../comparing/options.js';
 
 /** A Run waits out an outage for half an hour. A replay gives up after about a minute. */
 const MODEL_TRIES = 8;

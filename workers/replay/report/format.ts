@@ -1,6 +1,6 @@
 import { parseInput } from '../../../shared/errors.js';
 import { z } from 'zod';
-import type { ReplayReport, ThreadReplay } from '../types.js';
+import type { ReplayReport, ThreadReplay } from './types.js';
 import { junitReport } from './junit.js';
 import { htmlReport } from './page.js';
 import { problemOf, summaryLine, totalUsage, usageChange } from './words.js';

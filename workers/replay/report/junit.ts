@@ -1,4 +1,4 @@
-import type { ReplayReport, ThreadReplay } from '../types.js';
+import type { ReplayReport, ThreadReplay } from './types.js';
 import { markup } from './markup.js';
 import { problemOf, usageChange } from './words.js';
 

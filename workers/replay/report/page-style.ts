@@ -28,7 +28,8 @@ th + th, td + td { border-left: 1px solid var(--line); }
 .call { padding: 0.3rem 0.6rem; border: 1px solid var(--line); border-radius: 6px; white-space: normal; }
 .call, pre { font: 13px/1.5 ui-monospace, monospace; }
 pre { margin: 0.3rem 0 0; white-space: pre-wrap; }
-.marked { border: 1px solid var(--bad); background: var(--mark); }
-p.marked { padding: 0.4rem 0.6rem; border-radius: 6px; }
+.marked { border: 1px solid var(--bad); }
+mark { background: var(--mark); color: var(--bad); font-weight: 700; }
+p.marked { background: var(--mark); padding: 0.4rem 0.6rem; border-radius: 6px; }
 @media (max-width: 40rem) { th, td { padding: 0.4rem; } }
 `;

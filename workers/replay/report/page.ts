@@ -3,7 +3,7 @@ import { sha256 } from '../../../shared/hash.js';
 import { asText, type Json } from '../../../shared/json.js';
 import type { TranscriptEntry } from '../../../shared/runs/transcript.js';
 import { clip } from '../../../shared/text.js';
-import type { ReplayReport, ThreadReplay } from '../types.js';
+import type { ReplayReport, ThreadReplay } from './types.js';
 import { markup, Markup } from './markup.js';
 import { PAGE_STYLE } from './page-style.js';
 import { problemOf, summaryLine, totalUsage, usageChange } from './words.js';
@@ -25,24 +25,42 @@ function resultText({ result }: Call): string {
   return clip(parts.filter(Boolean).join('\n'), RESULT_CHARACTERS) + fileNames(files);
 }
 
-function callView(call: Call, markedId: string | undefined) {
-  const isMarked = call.id === markedId;
-  const name = markup`<b>${call.name}</b> ${!isMarked && clip(JSON.stringify(call.arguments), 160)}`;
-  const written = clip(JSON.stringify(call.arguments, null, 2), TEXT_CHARACTERS);
-  const body = markup`<summary>${name}</summary><pre>${written}</pre><pre class="soft">${resultText(call)}</pre>`;
-  return isMarked
-    ? markup`<details class="entry call marked" open>${body}</details>`
-    : markup`<details class="entry call">${body}</details>`;
+/** The call that differs on one side, and the one that it is compared with on the other. */
+interface Marked {
+  id: string | undefined;
+  other: Call | undefined;
 }
 
-function entryView(entry: TranscriptEntry, markedId: string | undefined) {
+const argumentLines = (call: Call) =>
+  clip(JSON.stringify(call.arguments, null, 2), TEXT_CHARACTERS).split('\n');
+
+function callView(call: Call, { id, other }: Marked) {
+  const result = markup`<pre class="soft">${resultText(call)}</pre>`;
+  if (call.id !== id) {
+    const summary = markup`<summary><b>${call.name}</b> ${clip(JSON.stringify(call.arguments), 160)}</summary>`;
+    return markup`<details class="entry call">${summary}<pre>${argumentLines(call).join('\n')}</pre>${result}</details>`;
+  }
+  const shared = new Set(other?.name === call.name ? argumentLines(other) : []);
+  const lines = argumentLines(call).map((line) => [
+    shared.has(line) ? line : markup`<mark>${line}</mark>`,
+    '\n',
+  ]);
+  return markup`<details class="entry call marked" open><summary><b>${call.name}</b></summary><pre>${lines}</pre>${result}</details>`;
+}
+
+const findCall = (entries: TranscriptEntry[], id: string | undefined) =>
+  entries
+    .flatMap((entry) => (entry.role === 'assistant' ? entry.toolCalls : []))
+    .find((call) => call.id === id);
+
+function entryView(entry: TranscriptEntry, marked: Marked) {
   if (entry.role === 'user')
     return markup`<div class="entry input">${shown(entry.input)}${fileNames(entry.files)}</div>`;
   if (entry.role === 'staff')
     return markup`<div class="entry"><b>${entry.name}:</b> ${shown(entry.text)}</div>`;
   if (entry.role === 'assistant') {
     const text = entry.text !== '' && markup`<div class="entry">${shown(entry.text)}</div>`;
-    return [text, entry.toolCalls.map((call) => callView(call, markedId))];
+    return [text, entry.toolCalls.map((call) => callView(call, marked))];
   }
   const { outcome, failure, finishReason, output } = entry.settlement;
   // An ordinary answer is the reply above.
@@ -61,31 +79,36 @@ function rowsOf(entries: TranscriptEntry[]) {
   });
 }
 
-function sideBySide({ conversation, difference }: ThreadReplay) {
-  const [before, after] = [rowsOf(conversation?.before ?? []), rowsOf(conversation?.after ?? [])];
+function sideBySide(
+  { source, difference }: ThreadReplay,
+  conversation: NonNullable<ThreadReplay['conversation']>,
+) {
+  const { beforeCallId, afterCallId } = difference ?? {};
+  const markedBefore = { id: beforeCallId, other: findCall(conversation.after, afterCallId) };
+  const markedAfter = { id: afterCallId, other: findCall(conversation.before, beforeCallId) };
+  const [before, after] = [rowsOf(conversation.before), rowsOf(conversation.after)];
   const rows = [...before].map(([id, recorded]) => {
-    const replayed = after.get(id)?.map((entry) => entryView(entry, difference?.afterCallId));
+    const replayed = after.get(id)?.map((entry) => entryView(entry, markedAfter));
     const isHere = difference && difference.submissionId === id;
     const problem =
-      isHere && markup`<p class="marked problem" id="${anchorOf(difference)}">${difference.message}</p>`;
-    const left = recorded.map((entry) => entryView(entry, difference?.beforeCallId));
+      isHere && markup`<p class="marked problem" id="${anchorOf(source)}">${difference.message}</p>`;
+    const left = recorded.map((entry) => entryView(entry, markedBefore));
     const right = replayed ?? markup`<p class="soft">Not replayed.</p>`;
     return markup`<tr><td>${left}</td><td>${right}${problem}</td></tr>\n`;
   });
   return markup`<table><thead><tr><th>Recorded</th><th>Replayed</th></tr></thead><tbody>${rows}</tbody></table>`;
 }
 
-const anchorOf = ({ submissionId = '' }: { submissionId?: string }) =>
-  `at-${sha256(submissionId).slice(0, 12)}`;
+const anchorOf = (source: string) => `at-${sha256(source).slice(0, 12)}`;
 
 function threadView(thread: ThreadReplay, isOpen: boolean) {
   const { source, status, agent, usage, conversation, difference } = thread;
   const facts = [agent, usage && usageChange(usage)].filter(Boolean).join(' · ');
-  const link = difference?.submissionId && markup` <a href="#${anchorOf(difference)}">Show</a>`;
+  const link = difference?.submissionId && markup` <a href="#${anchorOf(source)}">Show</a>`;
   const problem = status !== 'same' && markup`<span class="problem">${problemOf(thread)}${link}</span>`;
   const heading = markup`<span class="status ${status}">${status}</span> <b>${source}</b> <span class="soft">${facts}</span>${problem}`;
   if (!conversation) return markup`<div class="thread">${heading}</div>\n`;
-  return markup`<details class="thread"${isOpen && markup` open`}><summary>${heading}</summary>${sideBySide(thread)}</details>\n`;
+  return markup`<details class="thread"${isOpen && markup` open`}><summary>${heading}</summary>${sideBySide(thread, conversation)}</details>\n`;
 }
 
 const ORDER: ThreadReplay['status'][] = ['different', 'flaky', 'error', 'skipped', 'same'];

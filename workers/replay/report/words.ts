@@ -1,6 +1,6 @@
 // The phrases that every form of a report shares.
 import { sum } from '../../../shared/collections.js';
-import type { ReplayReport, ReplayUsage, ThreadReplay } from '../types.js';
+import type { ReplayReport, ReplayUsage, ThreadReplay } from './types.js';
 
 const whole = (amount: number) => amount.toLocaleString('en-US');
 

@@ -1,8 +1,8 @@
 import type { LanguageModel } from 'ai';
-import { modelIdOf } from '../../shared/agents/resolve-agent.js';
-import type { Registry } from '../../shared/config/registry.js';
-import type { ModelReply, TokenUsage } from '../../shared/models/model-call.js';
-import { costOf } from '../../shared/policy/prices.js';
+import { modelIdOf } from '../../../shared/agents/resolve-agent.js';
+import type { Registry } from '../../../shared/config/registry.js';
+import type { ModelReply, TokenUsage } from '../../../shared/models/model-call.js';
+import { costOf } from '../../../shared/policy/prices.js';
 
 export const DEFAULT_CAP_MICROUSD = 10_000_000;
 
