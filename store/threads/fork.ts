@@ -5,7 +5,6 @@ import { ForkBody, type Fork } from '../../shared/trace/fork.js';
 import type { Database, ThreadRow } from '../database/tables.js';
 import type { Json } from '../../shared/json.js';
 import { walkLog } from '../log/walk-log.js';
-import { selectSubmissions } from '../submissions/ledger.js';
 import { keepForSearch } from './search-texts.js';
 import { holdLoggedFiles } from './thread-files.js';
 import type { Store } from '../store.js';
@@ -73,7 +72,11 @@ async function summaryThrough(db: Database, source: ThreadRow, through: number):
     .where('type', 'not in', ['opened', 'configured', 'forked']);
   if (!(await input.limit(1).executeTakeFirst())) return null;
   if (source.inheritedSummary != null) return source.inheritedSummary;
-  const first = selectSubmissions(db, refOf(source)).clearSelect().select('summary').limit(1);
+  const first = db
+    .selectFrom('submissions')
+    .select('summary')
+    .where(inThread(refOf(source)))
+    .where('position', '=', 1);
   return (await first.executeTakeFirst())?.summary ?? null;
 }
 

@@ -3,7 +3,7 @@ import type { Attribution, MemoryDocument, MemoryView } from '../../../../featur
 import { client } from '../data/api.js';
 import { usePolled } from '../data/queries.js';
 import { Labelled } from '../forms/fields.js';
-import { IdempotencyKeys } from '../forms/idempotency-keys.js';
+import { IdempotencyKeys } from '../ui/idempotency-keys.js';
 import { ConfirmButton, Form, textIn, Submit } from '../ui/actions.js';
 import { DialogButton } from '../ui/dialog.js';
 import { goTo } from '../ui/location.js';

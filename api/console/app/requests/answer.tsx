@@ -4,7 +4,7 @@ import type { RequestKind } from '../../../../shared/requests/request.js';
 import { client, Session } from '../data/api.js';
 import { Choices, Fields } from '../forms/fields.js';
 import { fieldOf, valueOf, type Field } from '../forms/schema.js';
-import { useUnsent } from '../forms/unsent.js';
+import { useUnsent } from '../ui/unsent.js';
 import { Form, Submit } from '../ui/actions.js';
 import { ConsentControls } from './consent.js';
 import type { KeptRequest } from './kept-requests.js';

@@ -5,7 +5,7 @@ import type { AgentView } from '../../../routes/about.js';
 import { client, useSession } from '../data/api.js';
 import { Fields } from '../forms/fields.js';
 import { fieldOf, valueOf } from '../forms/schema.js';
-import { useUnsent } from '../forms/unsent.js';
+import { useUnsent } from '../ui/unsent.js';
 import { Form, textIn } from '../ui/actions.js';
 
 /** Chooses the files that go with a Submission. Each can be taken off again. */

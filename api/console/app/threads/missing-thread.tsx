@@ -1,7 +1,7 @@
 import { client, hasCode } from '../data/api.js';
 import { usePolled } from '../data/queries.js';
 import { useHasRole } from '../data/roles.js';
-import { useUnsent } from '../forms/unsent.js';
+import { useUnsent } from '../ui/unsent.js';
 import { RequestCard } from '../requests/request-card.js';
 import { Empty, Problem } from '../ui/notes.js';
 import { Value } from '../ui/value.js';

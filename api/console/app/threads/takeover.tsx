@@ -2,7 +2,7 @@ import type { TakeoverView } from '../../../../shared/conversation/takeover.js';
 import { client, useSession } from '../data/api.js';
 import { usePolled } from '../data/queries.js';
 import { Labelled } from '../forms/fields.js';
-import { useUnsent } from '../forms/unsent.js';
+import { useUnsent } from '../ui/unsent.js';
 import { ActionButton, ConfirmButton, Form, textIn } from '../ui/actions.js';
 import { PagedTable } from '../ui/lists.js';
 import { Status, ThreadLink, Time } from '../ui/notes.js';

@@ -1,8 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { useLayoutEffect, useRef, type KeyboardEvent, type MouseEvent, type ReactNode } from 'react';
 import { reloadAll } from '../data/queries.js';
-import type { Typed } from '../forms/schema.js';
-import type { Unsent } from '../forms/unsent.js';
+import type { Unsent } from './unsent.js';
 import { DialogButton } from './dialog.js';
 import { Problem } from './notes.js';
 
@@ -135,7 +134,7 @@ export const ConfirmButton = ({
 );
 
 /** A text field of a submitted form, trimmed. Blank counts as not given. */
-export const textIn = (data: Typed, name: string): string | undefined =>
+export const textIn = (data: { get(name: string): unknown }, name: string): string | undefined =>
   (data.get(name) as string | null)?.trim() || undefined;
 
 const DOWNLOAD_STARTS_WITHIN_MS = 60_000;

@@ -5,7 +5,7 @@ import type { Keyed } from '../../../client/transport.js';
 import type { AgentView } from '../../../routes/about.js';
 import { Labelled } from '../forms/fields.js';
 import type { Typed } from '../forms/schema.js';
-import { Unsent, useUnsent } from '../forms/unsent.js';
+import { Unsent, useUnsent } from '../ui/unsent.js';
 import { Form, Submit, textIn } from '../ui/actions.js';
 import { goTo } from '../ui/location.js';
 
