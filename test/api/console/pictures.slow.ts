@@ -151,7 +151,7 @@ test('at 390 px no link, tab or control is cut off', async () => {
   await page.setViewportSize({ width: 390, height: 800 });
   for (const [place, sign] of [
     ['overview', 'Latency'],
-    ['runs', 'broken'],
+    ['runs', 'Retry'],
     ['threads', 'Why?'],
     ['threads/waiting', 'Deny'],
     ['threads/shaky/timeline', 'Turn 1'],
