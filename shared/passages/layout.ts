@@ -39,10 +39,12 @@ interface Line {
 }
 
 function* linesOf(bytes: Buffer): Generator<Line> {
-  for (let start = 0, end, count = 0; start < bytes.length && count < MAX_LINES; start = end, count++) {
-    end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
+  let start = 0;
+  for (let count = 0; start < bytes.length && count < MAX_LINES; count++) {
+    const end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
     const text = bytes.toString('utf8', start, Math.min(end, start + LINE_START_BYTES));
     yield { start, end, text: text.replace(/^\uFEFF/, '').trimEnd() };
+    start = end;
   }
 }
 

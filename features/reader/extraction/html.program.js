@@ -90,7 +90,7 @@ function mainOf(body) {
   removeSideContent(body);
   const marked = body.querySelector('main, [role=main]');
   if (marked && proseIn(marked) >= proseIn(body) / 4) return marked;
-  const copy = new DOMParser().parseFromString(`<html><head></head>${String(body)}</html>`, 'text/html');
+  const copy = new DOMParser().parseFromString(`<html><head></head>${body.outerHTML}</html>`, 'text/html');
   const serializer = (/** @type {unknown} */ node) => /** @type {DomNode} */ (node);
   const article = new Readability(/** @type {never} */ (copy), { serializer, disableJSONLD: true }).parse()
     ?.content;

@@ -2,6 +2,7 @@
 // The extraction process. A thread parses, and this one stays free to end the process: when a document takes too much,
 // or the worker has gone. A thread alone would not do, since no limit of a thread counts the bytes that a PDF unpacks to.
 /** @import { Answer, Job, Limits } from './protocol.js' */
+import { clearInterval } from 'node:timers';
 import { Worker } from 'node:worker_threads';
 
 const WATCH_EVERY_MS = 50;

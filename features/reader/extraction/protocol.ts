@@ -39,6 +39,7 @@ export interface DomNode {
   nodeType: number;
   localName: string;
   textContent: string;
+  outerHTML: string;
   childNodes: DomNode[];
   children: DomNode[];
   parentElement: DomNode | null;
