@@ -58,7 +58,7 @@ async function callerOf({ registry }: Backend, workflow: CallingWorkflow, call: 
 function endingOf(row: SubmissionRow): Ending | undefined {
   const settlement = settlementOf(row);
   if (!settlement) return undefined;
-  const { outcome, output, finishReason, usage, failure } = settlement;
+  const { outcome, output, finishReason, usage, files, failure } = settlement;
   const failed = (code: string, message: string): Ending => ({
     error: { type: 'AgentFailed', code, message },
   });
@@ -71,7 +71,7 @@ function endingOf(row: SubmissionRow): Ending | undefined {
       'output_too_large',
       `The Run completed with an output over 1 MiB. Read Submission ${row.id} from the API`,
     );
-  return { result: { output, submissionId: row.id, threadId: row.threadId, finishReason, usage } };
+  return { result: { output, submissionId: row.id, threadId: row.threadId, finishReason, usage, files } };
 }
 
 /** A refusal ends the call. What may pass, such as a full queue or a guard's outage, is tried again. */

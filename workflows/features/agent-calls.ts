@@ -41,7 +41,7 @@ export interface SubmissionRef {
 }
 
 /** A completed Run, as far as it enters the workflow's history. The API has the rest, such as its citations. */
-export interface AgentResult<Output = Json> extends Pick<Settlement, 'finishReason' | 'usage'> {
+export interface AgentResult<Output = Json> extends Pick<Settlement, 'finishReason' | 'usage' | 'files'> {
   output: Output;
   submissionId: string;
   threadId: string;
