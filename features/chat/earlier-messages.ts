@@ -24,7 +24,16 @@ export async function importEarlier(
     0,
     body.messages.findLastIndex((message) => message.id === id),
   );
-  if (!isConversation(messages) || (row && !(await isBlank(store.db, row)))) return;
+  if (messages.length === 0 || (row && !(await isBlank(store.db, row)))) return;
+  if (!isConversation(messages)) {
+    const roles = ['system', 'user', 'assistant'].filter((role) =>
+      messages.some((each) => each.role === role),
+    );
+    return logger.info(
+      { ...thread, roles },
+      "A new chat's earlier messages hold no answer, so the model does not read them",
+    );
+  }
   // A customer could write the agent's earlier promises, and its tools' results.
   if (!hasRole(caller, 'operator'))
     throw new PerdureError(

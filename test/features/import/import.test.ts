@@ -231,4 +231,7 @@ test("a customer's earlier conversation is refused, but a page's greeting or a m
     messages: [said('g', 'assistant', text('Hi')), UI[0], next],
   });
   expect([greeted.status, lastPrompt()]).toEqual([200, ['user: Thanks']]);
+  expect(stack.logs).toContainEqual(
+    expect.objectContaining({ threadId: 'greeted', roles: ['user', 'assistant'] }),
+  );
 });

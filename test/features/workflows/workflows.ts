@@ -30,7 +30,9 @@ export async function askThenContinue(agent, input, options, earlier?) {
 /** Notes that it began, and then ends as it is told: at once, or by a signal. */
 export async function ship(tag, how) {
   let told = how;
-  setHandler(defineSignal<[string]>('end'), (value) => void (told = value));
+  setHandler(defineSignal<[string]>('end'), (value) => {
+    told = value;
+  });
   await note(`began ${tag}`);
   await condition(() => told !== 'wait').catch(async (error) => {
     await CancellationScope.nonCancellable(() => note(`cancelled ${tag}`));
