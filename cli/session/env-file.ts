@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { parse } from 'dotenv';
-import { decodeUtf8 } from '../shared/utf8.js';
+import { decodeUtf8 } from '../../shared/utf8.js';
 
 /** The environment before .env was read. */
 export const STARTING_ENV = { ...process.env };
