@@ -14,7 +14,7 @@ test('an unknown query parameter is refused, with its name and the known ones', 
   expect((await send(`${stack.url}/v1/threads?agent=text&outcome=failed`)).body).toMatchObject({
     status: 400,
     detail:
-      'outcome: There is no such query parameter. This route takes "q", "agent", "owner", "roots", "after", "limit"',
+      'outcome: There is no such query parameter. This route takes "q", "agent", "owner", "roots", "order", "after", "limit"',
     errors: [{ field: 'outcome' }],
   });
   expect((await send(`${stack.url}/v1/agents?limit=`)).body.detail).toMatch(/^limit: .* takes none$/);

@@ -53,10 +53,11 @@ test("a descendant's Request and each Settlement are sent, signed with every sec
   const { owner, approver, drained } = await serve([{ url, secret: [secret, next] }], {});
   const receipt = await owner.submit('desk', 'delegate refund');
   const [{ event: opened }] = await until(1);
+  const { mayAnswer: _forTheCaller, ...request } = await firstRequest(approver, receipt);
   expect(opened).toMatchObject({
     type: 'request.opened',
     tenant: 'acme',
-    data: await firstRequest(approver, receipt),
+    data: request,
   });
 
   const queued = await owner.submit('desk', 'never', { threadId: receipt.threadId });

@@ -1,6 +1,6 @@
 import { memo } from 'react';
 import { segments } from '../../../../shared/citations/inserted.js';
-import { originOf } from '../../../../shared/citations/origin.js';
+import type { Origin } from '../../../../shared/citations/origin.js';
 import type { CitedNumber, Element, Marker } from '../../../../shared/trace/elements.js';
 import { client } from '../data/api.js';
 import { DialogButton } from '../ui/dialog.js';
@@ -32,11 +32,20 @@ async function findSource({ threadId, offset }: Place, id: string) {
   return { source, document };
 }
 
+const WEB_ADDRESS = /^https?:\/\//i;
+
+// The domain's `originOf` would bring zod into the page, which breaks the page's Trusted Types policy as it loads.
+function originIn(source: Element | undefined) {
+  const { title, section, page, url, readAt } = Object(source?.origin) as Origin;
+  const place = Object.entries({ title, section, page }).filter(([, value]) => value != null);
+  return { place: Object.fromEntries(place), url: WEB_ADDRESS.test(url ?? '') ? url : undefined, readAt };
+}
+
 function Source({ id, ...place }: Place & { id: string }) {
   const { data, error } = useLoaded(['source', place, id], () => findSource(place, id));
   const { source, document } = data ?? {};
-  const { url, readAt, file, ...origin } = originOf(source);
-  const properties = Object.entries({ ...document?.properties, ...source?.properties, ...origin });
+  const { url, readAt, place: within } = originIn(source);
+  const properties = Object.entries({ ...document?.properties, ...source?.properties, ...within });
   return (
     <>
       <Problem error={error} />
