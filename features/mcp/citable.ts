@@ -8,7 +8,7 @@ import { clip, preview } from '../../shared/text.js';
 import type { ToolContext } from '../../shared/tools/tool.js';
 import { defineReference, defineSource } from '../../shared/trace/element-types.js';
 import { MAX_ELEMENTS, type Element } from '../../shared/trace/elements.js';
-import { attemptOf } from '../../activities/attempt/attempt.js';
+import { mayCite } from '../../activities/citations/may-cite.js';
 
 const Result = defineReference({ type: 'mcp_result' });
 const Passage = defineSource({ type: 'mcp_passage' });
@@ -20,17 +20,8 @@ export interface Citing {
   maxBytes: number;
 }
 
-/**
- * Undefined unless a model that cites will read the result. Code that invokes the tool reads its text, and an agent
- * that lists its `elementTypes` takes no others.
- */
-export function citingFor(ctx: ToolContext, server: string, tool: string): Citing | undefined {
-  const attempt = attemptOf(ctx);
-  const isRead = attempt.run?.setup?.citations && !attempt.callWith(ctx.callId)?.caller;
-  return isRead && !attempt.agent.elementTypes
-    ? { server, tool, maxBytes: attempt.policy.maxResultBytes }
-    : undefined;
-}
+export const citingFor = (ctx: ToolContext, server: string, tool: string): Citing | undefined =>
+  mayCite(ctx) ? { server, tool, maxBytes: ctx.host().policy.maxResultBytes } : undefined;
 
 /** One block of a result. */
 export interface Said {
