@@ -1,0 +1,3 @@
+import { newShop } from './support.js';
+
+export default { ...newShop().config, auth: undefined };
