@@ -23,7 +23,7 @@ export function changeSince(notice: DevNotice): string | undefined {
 /** If `perdure dev` is up on the data directory, waits until it runs the files as they now are, and gives its config. */
 export async function untilDevIsCurrent(dataDir: string, signal?: AbortSignal): Promise<string | undefined> {
   const { readNotice } = await import('../../workers/dev-server/data-dir-lock.js');
-  for (let tries = 0; !signal?.aborted; tries++) {
+  for (let tries = 0; ; tries++) {
     const notice = await readNotice<DevNotice>(dataDir, DEV_CLAIM);
     if (!notice) return undefined;
     if (changeSince(notice) === undefined) {
@@ -33,8 +33,9 @@ export async function untilDevIsCurrent(dataDir: string, signal?: AbortSignal): 
         `\`perdure dev\` is not running your latest code, so nothing was done. Save a fix, or restart it: ${notice.failure}`,
       );
     }
+    if (signal?.aborted)
+      throw new PerdureError('unavailable', 'Gave up waiting for `perdure dev` to load. Nothing was done.');
     if (tries === 0) say('Waiting for `perdure dev` to load your latest code.');
     await sleep(100);
   }
-  throw new PerdureError('unavailable', 'Gave up waiting for `perdure dev` to load. Nothing was done.');
 }
