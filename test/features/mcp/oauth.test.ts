@@ -130,6 +130,46 @@ test('an expired token is refreshed once for all Runs, and an outage costs no gr
   expect(JSON.stringify([await everythingIn(backend.store), logs])).not.toContain('mandrake');
 });
 
+test('a token that is about to run out is refreshed before it is sent', async () => {
+  const { server, submit, consent, seen } = await start();
+  const receipt = await submit(connect, whoami);
+  server.expiresIn = 0.001;
+  server.beforeRefresh = () => Object.assign(server, { expiresIn: 3600 });
+  await consent(receipt);
+  expect([(await seen(receipt)).results[1], server.refreshes]).toEqual([ALICE, 1]);
+});
+
+test("a chat shows the link and goes on after it, and another principal's link is not shown", async () => {
+  const { url, owner, operator } = await start();
+  const message = {
+    id: 'm1',
+    role: 'user',
+    parts: [{ type: 'text', text: JSON.stringify([connect, whoami]) }],
+  };
+  const body = JSON.stringify({ id: 'chat', messages: [message] });
+  const reply = await fetch(`${url}/v1/agents/caller/chat`, {
+    method: 'POST',
+    headers: bearer(keyOf('owner')),
+    body,
+  });
+  let streamed = '';
+  let link;
+  for await (const text of reply.body.pipeThrough(new TextDecoderStream())) {
+    streamed += text;
+    const part = /^data: (.*"data-request".*)\n/m.exec(streamed);
+    if (!part || link) continue;
+    link = JSON.parse(part[1]).data;
+    await owner.completeConsent(await visit(link, 'alice'));
+  }
+  expect([link.kind, streamed]).toEqual(['consent', expect.stringContaining(ALICE)]);
+
+  // The model's first reply calls nothing, so the next Submission in this Thread makes the second batch.
+  const { threadId } = await owner.run('caller', JSON.stringify([null, connect]));
+  const receipt = await operator.submit('caller', 'Again', { threadId });
+  expect((await firstRequest(operator, receipt)).url).toContain('/authorize');
+  expect((await firstRequest(owner, receipt)).url).toBeUndefined();
+});
+
 test("a grant is its principal's or an operator's to revoke, which erases it and tells the server", async () => {
   const { server, connected, run, owner, colleague, operator, rival, backend } = await start();
   await connected();

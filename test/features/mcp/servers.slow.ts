@@ -134,3 +134,22 @@ test('what a program prints as it fails to start is kept for operators, without 
   expect(kept).toContain('Rejected [redacted]');
   expect(kept).not.toContain('mandrake');
 });
+
+test('server-everything: a tool that must run as a task is awaited, and its question is answered', async () => {
+  const { submit, untilRequests, client, seen } = await startWith(
+    node('all', [programOf('everything'), 'stdio']),
+  );
+  const receipt = await submit([['all_simulate-research-query', { topic: 'python', ambiguous: true }]]);
+  const [{ id, kind }] = await untilRequests(receipt);
+  expect(kind).toBe('clarification');
+  await client.respond(id, { action: 'accept', content: { interpretation: 'snake' } });
+  expect((await seen(receipt)).results).toEqual([expect.stringContaining('snake')]);
+});
+
+test('a program that speaks only revision 2026-07-28 is used, and may ask', async () => {
+  const toolkit = node('new', [resolve('test/features/mcp/asking-server.js')]);
+  const { submit, untilRequests, client, seen } = await startWith(toolkit);
+  const receipt = await submit([['new_confirm']]);
+  await client.respond((await untilRequests(receipt))[0].id, { action: 'accept' });
+  expect((await seen(receipt)).results).toEqual(['accept']);
+});
