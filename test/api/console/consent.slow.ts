@@ -1,24 +1,28 @@
 import { afterAll, expect, test } from '@jest/globals';
+import express from 'express';
 import { mcpToolkit } from 'perdure/mcp';
+import { createRouter } from '../../../features/routes.js';
 import { agentWith, model } from '../../features/mcp/caller.js';
-import { OAUTH, serveWithOAuth } from '../../features/mcp/oauth-server.js';
+import { OAUTH, serveWithOAuth, visit } from '../../features/mcp/oauth-server.js';
 import { eventually } from '../../support/stack.js';
-import { apiKeys, clientsOf, firstRequest, keyOf } from '../auth/support.js';
+import { apiKeys, clientsOf, firstRequest, keyOf, listen } from '../auth/support.js';
 import { useConsole } from './open-console.js';
 
-let bank;
+let bank, site;
+const host = express();
 const app = useConsole(
   async () => {
-    bank = await serveWithOAuth();
+    site = await listen(host);
+    bank = await serveWithOAuth({ consentPage: `${site.url}/authorize` });
     const agents = [agentWith('banker', mcpToolkit({ name: 'bank', url: bank.url, oauth: true }))];
-    return { model, agents, auth: { apiKeys }, oauth: OAUTH };
+    return { model, agents, auth: { apiKeys }, oauth: { ...OAUTH, redirectUrl: `${site.url}/agents` } };
   },
   { runtime: 'ephemeral' },
 );
-afterAll(() => bank.close());
+afterAll(() => Promise.all([bank.close(), site.close()]));
 
 async function signedIn(name) {
-  const page = await app.open('inbox');
+  const page = await app.open('inbox', `${site.url}/agents/`);
   await page.getByLabel('Token').fill(keyOf(name));
   await page.keyboard.press('Enter');
   await page.link('Connect').waitFor();
@@ -26,8 +30,10 @@ async function signedIn(name) {
 }
 
 test('a consent is given from the inbox, by its principal alone, and revoked under Accounts', async () => {
-  // The API's port is known only now.
-  app.stack.backend.registry.oauth.redirectUrl = `${app.stack.url}/`;
+  // The tests' browser stays on one origin, so the consent page is served beside the console.
+  host.use('/agents', createRouter(app.stack.backend)).get('/authorize', async ({ url }, response) => {
+    response.redirect(await visit({ url: new URL(url, bank.url) }, 'visitor'));
+  });
   const { owner } = clientsOf(app.stack.url);
   const receipt = await owner.submit('banker', JSON.stringify([[['connect_bank']], [['bank_whoami']]]));
   await firstRequest(owner, receipt);
@@ -40,7 +46,7 @@ test('a consent is given from the inbox, by its principal alone, and revoked und
   const page = await signedIn('owner');
   await page.link('Connect').click();
   await page.see('visitor with Bearer');
-  expect(page.url()).toBe(`${app.stack.url}/#/threads/${receipt.threadId}`);
+  expect(page.url()).toBe(`${site.url}/agents/#/threads/${receipt.threadId}`);
 
   await page.link('Accounts').click();
   await page.confirm('Revoke');

@@ -7,7 +7,7 @@ const text = (text) => ({ content: [{ type: 'text', text }] });
  * An MCP server with its own authorization server, as strict as RFC 9700 asks: it checks PKCE, the client, the
  * redirect and the resource, and a code or a refresh token that is used twice revokes all that came of it.
  */
-export async function serveWithOAuth() {
+export async function serveWithOAuth({ consentPage }: any = {}) {
   const tokens = new Map<string, any>();
   const clients = new Map<string, any>();
   const accountOf = ({ http }) => tokens.get(http.req.headers.get('authorization').slice(7));
@@ -97,7 +97,7 @@ export async function serveWithOAuth() {
           200,
           {
             issuer: origin,
-            authorization_endpoint: `${origin}/authorize`,
+            authorization_endpoint: consentPage ?? `${origin}/authorize`,
             token_endpoint: `${origin}/token`,
             registration_endpoint: `${origin}/register`,
             revocation_endpoint: `${origin}/revoke`,
