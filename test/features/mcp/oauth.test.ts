@@ -130,6 +130,15 @@ test('an expired token is refreshed once for all Runs, and an outage costs no gr
   expect(JSON.stringify([await everythingIn(backend.store), logs])).not.toContain('mandrake');
 });
 
+test('the claim of a process that was lost while refreshing is waited out', async () => {
+  const { server, connected, run, backend } = await start();
+  await connected();
+  const claimedUntil = new Date(Date.now() + 300).toISOString();
+  await backend.store.db.updateTable('oauthGrants').set({ claimedUntil }).execute();
+  server.expire('access');
+  expect([(await run(whoami)).results, server.refreshes]).toEqual([[ALICE], 1]);
+});
+
 test('a token that is about to run out is refreshed before it is sent', async () => {
   const { server, submit, consent, seen } = await start();
   const receipt = await submit(connect, whoami);

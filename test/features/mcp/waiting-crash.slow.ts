@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { createClient } from 'perdure';
 import { startCluster } from '../../support/crash.js';
 import { eventually, gate } from '../../support/stack.js';
 import { everythingIn } from '../retention/support.js';
@@ -45,9 +46,10 @@ test('a consent holds no worker, and outlives the processes that asked for it an
   );
   await cluster.worker.kill();
   const cameBackTo = await visit(request, 'alice');
-  await cluster.killed('after', 'oauth_grant', () =>
-    cluster.client.completeConsent(cameBackTo).catch(() => {}),
-  );
+  const impatient = createClient({ baseUrl: cluster.url, retries: 0 });
+  const tryOnce = () => impatient.completeConsent(cameBackTo).catch(() => {});
+  await cluster.killed('after', 'oauth_grant', tryOnce);
+  await cluster.killed('before', 'oauth_close', tryOnce);
   expect(await cluster.client.completeConsent(cameBackTo)).toMatchObject({ granted: true });
   await cluster.worker.start();
   for (const receipt of receipts) expect((await resultsOf(receipt))[1]).toBe(ALICE);
