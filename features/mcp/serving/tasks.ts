@@ -36,7 +36,7 @@ async function readTask(call: McpCall, runId: string, capabilities: Json | undef
   if (view.settlement) return { ...task, status: 'completed', result: resultOf(view) };
   const inputRequests = inputRequestsOf(await answerable(call, runId), capabilities);
   if (Object.keys(inputRequests).length === 0) return task;
-  return { ...task, status: 'input_required', inputRequests, pollIntervalMs: POLL_MS } as DetailedTask;
+  return { ...task, status: 'input_required', inputRequests, pollIntervalMs: POLL_MS };
 }
 
 /** `refuse` turns an error into the protocol's. */
