@@ -12,7 +12,7 @@ import type { Attempt } from '../attempt/attempt.js';
 import { sourcesIn } from '../../shared/citations/catalogue.js';
 import type { Located } from '../../shared/citations/crossing.js';
 import { extractMarkers } from '../../shared/citations/extract-markers.js';
-import { originOf } from '../../shared/citations/origin.js';
+import { originOf } from '../../shared/trace/origin.js';
 import { inserted } from '../../shared/citations/inserted.js';
 import { mapStrings, stringsIn, type Json, type JsonObject } from '../../shared/json.js';
 import type { Carried } from './carry.js';

@@ -8,7 +8,7 @@ import { carry, citationsUnder } from '../citations/carry.js';
 import { recordUse } from '../tools/record-use.js';
 import { attemptOf } from '../attempt/attempt.js';
 import { audienceOf } from '../../shared/audience.js';
-import { originOf } from '../../shared/citations/origin.js';
+import { originOf } from '../../shared/trace/origin.js';
 import type { Element } from '../../shared/trace/elements.js';
 
 export interface InspectedWorker extends WorkerView {

@@ -7,7 +7,7 @@ import { settlementIn } from '../../shared/runs/thread-state.js';
 import type { Element } from '../../shared/trace/elements.js';
 import { builtIn, type EventOf, type ThreadEvent } from '../../shared/trace/events.js';
 import type { Settlement } from '../../shared/trace/settlement.js';
-import { originOf } from '../../shared/citations/origin.js';
+import { originOf } from '../../shared/trace/origin.js';
 import { logReader } from '../../store/threads/log-reader.js';
 import { readThreadState } from '../../store/threads/thread-state.js';
 import { CallChunks } from './call-chunks.js';

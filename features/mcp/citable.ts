@@ -1,4 +1,4 @@
-import { originOf } from '../../shared/citations/origin.js';
+import { originOf } from '../../shared/trace/origin.js';
 import { sum } from '../../shared/collections.js';
 import { sha256 } from '../../shared/hash.js';
 import { now } from '../../shared/identity.js';

@@ -1,4 +1,4 @@
-import { originOf, type Origin } from '../../shared/citations/origin.js';
+import { originOf, type Origin } from '../../shared/trace/origin.js';
 import { sectionOf, type Passage } from '../../shared/passages/split.js';
 import { preview } from '../../shared/text.js';
 import type { MemoryHit } from './schemas.js';

@@ -1,7 +1,7 @@
 // What a tool that reads a document takes, and what it shows the model.
 import { unescape } from 'node:querystring';
 import { z } from 'zod';
-import { originOf } from '../../shared/citations/origin.js';
+import { originOf } from '../../shared/trace/origin.js';
 import { digestOf } from '../../shared/hash.js';
 import { quoteOf, sectionOf, type Passage } from '../../shared/passages/split.js';
 import { ToolError, type ToolContext } from '../../shared/tools/tool.js';

@@ -3,7 +3,7 @@ import { shownElements } from './entries.js';
 import type { SettledCitation } from '../trace/settlement.js';
 import type { Element, Marker } from '../trace/elements.js';
 import type { KnownElement } from '../citations/catalogue.js';
-import { originOf } from '../citations/origin.js';
+import { originOf } from '../trace/origin.js';
 import { audienceOf } from '../audience.js';
 
 /** A model that repeats a Marker must not multiply a long Source into a Settlement too large to store. */

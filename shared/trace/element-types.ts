@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { registerErrorClass, parseInput } from '../errors.js';
 import { JsonRecord, toJson, type JsonObject } from '../json.js';
-import { Origin } from '../citations/origin.js';
+import { Origin } from './origin.js';
 import { Element } from './elements.js';
 import type { TaggedSchema } from './trace.js';
 import { byTag, checkTag, describeUnknown } from './type-set.js';

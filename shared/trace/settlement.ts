@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { JsonValue } from '../json.js';
 import { TokenUsage } from '../models/model-call.js';
 import { Citation } from './elements.js';
-import { Origin } from '../citations/origin.js';
+import { Origin } from './origin.js';
 import { Audience } from '../audience.js';
 import { SettledFile } from '../files/handed-back.js';
 

@@ -1,6 +1,6 @@
 import { memo } from 'react';
 import { segments } from '../../../../shared/citations/inserted.js';
-import type { Origin } from '../../../../shared/citations/origin.js';
+import type { Origin } from '../../../../shared/trace/origin.js';
 import type { CitedNumber, Element, Marker } from '../../../../shared/trace/elements.js';
 import { client } from '../data/api.js';
 import { DialogButton } from '../ui/dialog.js';
