@@ -15,6 +15,8 @@ export {
   Actor,
   AgentUpdate,
   AnyEvent,
+  ArgumentsEdited,
+  ArgumentsRead,
   BudgetExceeded,
   Cancelled,
   Compaction,

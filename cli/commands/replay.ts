@@ -90,7 +90,7 @@ async function replayAndReport(paths: string[], options: Options, session: Sessi
     strict,
     repeat,
     parallel,
-    costCapMicrousd: options.maxCost,
+    maxCostMicrousd: options.maxCost,
     logger: session.logger,
     signal: stopSignal(),
     onProgress({ status, source }, { done, total, spentMicrousd }) {

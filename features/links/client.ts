@@ -8,7 +8,7 @@ export function linkMethods(options: ClientOptions) {
   const call = createTransport<LinkApi>(options);
   return {
     /** A signed link with which one person answers a Request, from mail or chat. */
-    requestLink: (id: string, body: LinkApi['POST /v1/requests/{id}/links']['body'] = {}) =>
+    createRequestLink: (id: string, body: LinkApi['POST /v1/requests/{id}/links']['body'] = {}) =>
       call('POST /v1/requests/{id}/links', { params: { id }, body }),
   };
 }

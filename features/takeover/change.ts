@@ -76,7 +76,7 @@ export function takeOver({ store, registry }: Backend, act: Act & { name: string
 }
 
 /** Gives a Thread back to its agent, or turns down the agent's request. With neither to do, it changes nothing. */
-export async function handBack(backend: Backend, act: Act & { note?: string; force: boolean }) {
+export async function endTakeover(backend: Backend, act: Act & { note?: string; force: boolean }) {
   const note = act.note && (await guardedText(backend, act, act.note)).text;
   return withThread(backend.store, 'hand_back', act, async (thread) => {
     const current = await findTakeover(thread.db, act);

@@ -16,7 +16,7 @@ export function takeoverMethods(options: ClientOptions) {
         body: { text },
         headers: keyHeader(how),
       }),
-    handBack: (threadId: string, body: Api['POST /v1/threads/{threadId}/takeover/hand-back']['body'] = {}) =>
-      call('POST /v1/threads/{threadId}/takeover/hand-back', { params: { threadId }, body }),
+    endTakeover: (threadId: string, body: Api['POST /v1/threads/{threadId}/takeover/end']['body'] = {}) =>
+      call('POST /v1/threads/{threadId}/takeover/end', { params: { threadId }, body }),
   };
 }

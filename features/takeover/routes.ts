@@ -4,7 +4,7 @@ import { TakeoverView } from '../../shared/conversation/takeover.js';
 import { invalidField, parseInput } from '../../shared/errors.js';
 import { Key, newId } from '../../shared/identity.js';
 import { ByTime, nextCursor, placeOf } from '../../store/database/page-cursor.js';
-import { handBack, takeOver, writeAsStaff } from './change.js';
+import { endTakeover, takeOver, writeAsStaff } from './change.js';
 import { selectTakeovers } from './tables.js';
 
 const Text = z.string().trim().max(20_000, 'Must be at most 20,000 characters');
@@ -65,7 +65,7 @@ export const takeoverRoutes = [
       return writeAsStaff(call, { ...call.caller, ...threadOf(call), ...call.body, idempotencyKey });
     },
   }),
-  defineRoute('POST /v1/threads/{threadId}/takeover/hand-back', {
+  defineRoute('POST /v1/threads/{threadId}/takeover/end', {
     summary: "Give a Thread back to its agent, or turn down the agent's request for a person",
     role: 'operator',
     body: z.strictObject({
@@ -75,7 +75,7 @@ export const takeoverRoutes = [
     reply: z.object({}),
     async handle(call) {
       const { note, force } = call.body;
-      await handBack(call, { ...call.caller, ...threadOf(call), note: note || undefined, force });
+      await endTakeover(call, { ...call.caller, ...threadOf(call), note: note || undefined, force });
       return {};
     },
   }),

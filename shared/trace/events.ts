@@ -329,7 +329,7 @@ export const Withdrawn = event('withdrawn', 'system', {
 });
 
 /** A call's arguments as its schema read them, where that is not as they were written. They hold for the whole call. */
-const ArgumentsRead = event('arguments_read', 'system', {
+export const ArgumentsRead = event('arguments_read', 'system', {
   callId: z.string(),
   values: JsonValue,
   schemaDigest: z.string(),
@@ -338,7 +338,7 @@ const ArgumentsRead = event('arguments_read', 'system', {
 });
 
 /** An approver changed these fields. They hold, in place of the model's, for the rest of the call. */
-const ArgumentsEdited = event('arguments_edited', 'system', {
+export const ArgumentsEdited = event('arguments_edited', 'system', {
   callId: z.string(),
   edits: JsonRecord,
   /** As in `arguments_read`, for the edited arguments. */

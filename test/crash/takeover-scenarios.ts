@@ -12,7 +12,7 @@ const once = (commit): Scenario => ({
     const steps = {
       take_over: () => client.takeOver(tag),
       staff_message: () => client.writeAsStaff(tag, 'Hello.'),
-      hand_back: () => client.handBack(tag),
+      hand_back: () => client.endTakeover(tag),
     };
     for (const [name, step] of Object.entries(steps)) await (name === commit ? crash(step) : step());
     release();

@@ -22,10 +22,10 @@ interface Case {
   report?: ThreadReplay;
 }
 
-function readyRegistry(config: Config, { model, costCapMicrousd }: ReplaySettings): Registry {
+function readyRegistry(config: Config, { model, maxCostMicrousd }: ReplaySettings): Registry {
   const registry = resolveConfig(config);
   if (model === 'recorded') return registry;
-  const pricesNeededBy = costCapMicrousd === undefined ? registry.pricesNeededBy : "replay's cost cap";
+  const pricesNeededBy = maxCostMicrousd === undefined ? registry.pricesNeededBy : "replay's cost cap";
   return withModels({ ...registry, pricesNeededBy }, modelFromEnvironment);
 }
 
@@ -136,7 +136,7 @@ export async function replay(
   const registry = readyRegistry(config, settings);
   const sources = await findSources(typeof exported === 'string' ? [exported] : exported);
   if (sources.length === 0) throw new PerdureError('invalid_input', 'There is no Thread to replay');
-  const spending = new Spending(registry.prices, settings.costCapMicrousd ?? DEFAULT_CAP_MICROUSD);
+  const spending = new Spending(registry.prices, settings.maxCostMicrousd ?? DEFAULT_CAP_MICROUSD);
   const signal = settings.signal ?? new AbortController().signal;
   const context = {
     registry: standInRegistry(registry, settings),

@@ -33,7 +33,7 @@ export const bodies = ({ ids: { threadId } }) => ({
   'POST /v1/threads/{threadId}/import': { agent: 'keeper', messages: [{ role: 'user', content: 'hello' }] },
   'POST /v1/threads/{threadId}/takeover': {},
   'POST /v1/threads/{threadId}/takeover/messages': { text: 'hello' },
-  'POST /v1/threads/{threadId}/takeover/hand-back': {},
+  'POST /v1/threads/{threadId}/takeover/end': {},
   'POST /v1/threads/{threadId}/workers': { name: 'dig', input: 'hello' },
   'POST /v1/threads/{threadId}/workers/{workerId}/messages': { input: 'hello' },
   'POST /v1/requests/{id}/response': { payload: { approved: true } },

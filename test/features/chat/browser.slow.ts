@@ -164,7 +164,7 @@ test('a person takes over, writes, and hands back', async () => {
   await see('How can we help?');
   await say('Never mind');
   await eventually(async () => (await example.staff.submissions(threadId)).submissions[1]?.settlement);
-  await example.staff.handBack(threadId);
+  await example.staff.endTakeover(threadId);
   await see('The assistant is back.');
   expect([await paragraphs(), problems]).toEqual([
     [

@@ -22,7 +22,7 @@ async function asking(name, input = { cents: 5 }, how?) {
 
 test('opening a link decides nothing, a double click decides once, and its token is kept nowhere', async () => {
   const { run, id } = await asking('pay_adjusted');
-  const { url, token } = await desk.operator.requestLink(id, { for: 'ada@example.com' });
+  const { url, token } = await desk.operator.createRequestLink(id, { for: 'ada@example.com' });
   expect(url).toBe(`${desk.stack.url}/#/answer/${token}`);
   expect((await fetch(url)).status).toBe(200);
   expect((await send('/v1/request-link/response', token)).http).toBe(404);
@@ -44,15 +44,15 @@ test('opening a link decides nothing, a double click decides once, and its token
   ]);
   const kept = [await everythingIn(desk.stack.backend.store, 'default'), desk.stack.logs];
   expect(JSON.stringify(kept)).not.toContain(token.split('.')[2]);
-  expect(await refusal(desk.operator.requestLink(id))).toBe('conflict');
+  expect(await refusal(desk.operator.createRequestLink(id))).toBe('conflict');
 });
 
 test('a link opens no other route, and one that is cut, altered or expired opens none', async () => {
   const [{ id }, other] = [await asking('pay'), await asking('pay')];
-  const { token } = await desk.approver.requestLink(id);
+  const { token } = await desk.approver.createRequestLink(id);
   expect((await send(`/v1/requests/${id}`, token)).http).toBe(401);
   const [header, , signature] = token.split('.');
-  const claims = (await desk.approver.requestLink(other.id)).token.split('.')[1];
+  const claims = (await desk.approver.createRequestLink(other.id)).token.split('.')[1];
   const links = { secret: [LINK_SECRET] };
   const expired = await signGrant(links, await readGrant(links, token), new Date(Date.now() - 1000));
   for (const [bad, why] of [
@@ -68,7 +68,9 @@ test('a link opens no other route, and one that is cut, altered or expired opens
 test('a link lasts three days, or as asked, up to thirty', async () => {
   const { id } = await asking('pay');
   const hours = async (options) =>
-    Math.round((Date.parse((await desk.approver.requestLink(id, options)).expiresAt) - Date.now()) / 3.6e6);
+    Math.round(
+      (Date.parse((await desk.approver.createRequestLink(id, options)).expiresAt) - Date.now()) / 3.6e6,
+    );
   expect([await hours({}), await hours({ expiresIn: '2h' })]).toEqual([72, 2]);
   expect(await refusal(hours({ expiresIn: '31d' }))).toBe('invalid_input');
 });
@@ -77,22 +79,22 @@ test('a link gives nothing that its maker lacks', async () => {
   const { customer, approver, adjuster, operator } = desk;
   const { id } = await asking('pay_adjusted');
   const tries = [
-    customer.requestLink(id),
-    approver.requestLink(id),
-    adjuster.requestLink(id, { for: 'someone' }),
-    adjuster.requestLink(id),
+    customer.createRequestLink(id),
+    approver.createRequestLink(id),
+    adjuster.createRequestLink(id, { for: 'someone' }),
+    adjuster.createRequestLink(id),
   ];
   expect(await Promise.all(tries.map(refusal))).toEqual(['forbidden', 'not_found', 'forbidden', 'allowed']);
 
   const own = await asking('pay_checked', undefined, { by: operator });
-  expect(await refusal(operator.requestLink(own.id, { for: 'someone' }))).toBe('forbidden');
+  expect(await refusal(operator.createRequestLink(own.id, { for: 'someone' }))).toBe('forbidden');
   const customers = await asking('pay_checked');
-  expect(await refusal(operator.requestLink(customers.id, { for: 'customer' }))).toBe('forbidden');
-  expect(await refusal(operator.requestLink((await asking('locate')).id))).toBe('conflict');
+  expect(await refusal(operator.createRequestLink(customers.id, { for: 'customer' }))).toBe('forbidden');
+  expect(await refusal(operator.createRequestLink((await asking('locate')).id))).toBe('conflict');
 });
 
 test('a clarification is answered by a link too', async () => {
   const { run, id } = await asking('ask_user', { question: 'Which day?' } as any);
-  await answer((await desk.operator.requestLink(id, { for: 'customer' })).token, 'Monday');
+  await answer((await desk.operator.createRequestLink(id, { for: 'customer' })).token, 'Monday');
   expect(await run.output()).toBe('Monday');
 });

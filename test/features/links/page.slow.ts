@@ -9,7 +9,7 @@ const MARKUP = '<img src=x onerror="document.title=1"><b>ann</b>';
 async function openLink(name, input) {
   const desk = deskAt(app.stack.url);
   const run = await desk.start([call(name, input)]);
-  const { token } = await desk.operator.requestLink((await run.request()).id, { for: 'ada' });
+  const { token } = await desk.operator.createRequestLink((await run.request()).id, { for: 'ada' });
   return { run, token, page: await app.open(`answer/${token}`) };
 }
 

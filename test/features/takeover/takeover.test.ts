@@ -126,7 +126,7 @@ test('staff write while the agent is silent, each Submission settles, and the ag
   expect(settlement).toMatchObject({ ...TAKEN_OVER, usage: { turns: 0 } });
   expect(settlement.output).toBeUndefined();
   await ann.writeAsStaff(threadId, 'Paid in full.');
-  await ann.handBack(threadId, { note: 'Offer no more.' });
+  await ann.endTakeover(threadId, { note: 'Offer no more.' });
 
   const receipt = await owner.submit('desk', 'Thanks', { threadId });
   expect(await answer()).toEqual([
@@ -176,7 +176,7 @@ test('the agent asks once, from a Subagent too, and goes on until a person comes
   );
   expect(await refusal(ann.takeOver(child.threadId))).toBe('conflict');
   await ann.takeOver(threadId);
-  await ann.handBack(threadId);
+  await ann.endTakeover(threadId);
   const sent = () => hooks.map(({ data }) => data).filter((data) => data.threadId === threadId);
   await eventually(() => sent().length === 3);
   expect(sent().sort((a, b) => a.offset - b.offset)).toMatchObject([
@@ -227,7 +227,7 @@ test("a Completion Tool that finishes during a take-over gives no answer in the 
   const settlement = await settled(receipt);
   expect(settlement).toMatchObject(TAKEN_OVER);
   expect(settlement.output).toBeUndefined();
-  await ann.handBack(receipt.threadId);
+  await ann.endTakeover(receipt.threadId);
 });
 
 test.each([
@@ -242,7 +242,7 @@ test.each([
   await ann.takeOver(threadId);
   expect(await owner.run('desk', 'Any news?', { threadId })).toMatchObject(TAKEN_OVER);
 
-  if (when === 'after') await ann.handBack(threadId);
+  if (when === 'after') await ann.endTakeover(threadId);
   await ann.respond(request.id, { approved: true });
   if (when === 'after' || whose !== 'its own') await answer('Paid.');
   expect(await settled(receipt)).toMatchObject(when === 'after' ? { output: 'Paid.' } : TAKEN_OVER);
@@ -256,10 +256,10 @@ test('of two staff at once one gets the Thread, and the other must overrule to w
   expect([...tries].sort()).toEqual(['allowed', 'conflict']);
   const [first, second] = tries[0] === 'allowed' ? both : both.reverse();
   expect(await refusal(second.writeAsStaff(threadId, 'Hi'))).toBe('conflict');
-  expect(await refusal(second.handBack(threadId))).toBe('conflict');
+  expect(await refusal(second.endTakeover(threadId))).toBe('conflict');
   await second.takeOver(threadId, { force: true, name: 'Bo' });
   await expect(first.writeAsStaff(threadId, 'Hi')).rejects.toThrow('This Thread is with "Bo"');
-  await first.handBack(threadId, { force: true });
+  await first.endTakeover(threadId, { force: true });
   await expect(second.writeAsStaff(threadId, 'Hi')).rejects.toThrow('The agent has this Thread');
 });
 
@@ -269,7 +269,7 @@ test('a double click takes, writes and hands back once', async () => {
   const write = (text = 'Hi') => ann.writeAsStaff(threadId, text, { idempotencyKey: 'k' });
   await twice(() => ann.takeOver(threadId));
   const [first, second] = await twice(write);
-  await twice(() => ann.handBack(threadId));
+  await twice(() => ann.endTakeover(threadId));
   expect([second, await write(), await refusal(write('Bye'))]).toEqual([first, first, 'conflict']);
   expect(await eventsOf(threadId, 'takeover')).toMatchObject([{ status: 'taken' }, { status: 'ended' }]);
   expect(await eventsOf(threadId, 'staff_message')).toHaveLength(1);
@@ -324,7 +324,7 @@ test("a `useChat` app gets staff's messages live, and the same after a reload", 
     const { offset } = await ann.writeAsStaff(id, 'I am here.');
     chat.messages = [...chat.messages, ...(await until(2))];
     await chat.sendMessage({ text: 'Good' });
-    await ann.handBack(id, { note: 'Private.' });
+    await ann.endTakeover(id, { note: 'Private.' });
     const resumed = await followStaff(`${api}/${id}/staff?after=0`, leaving.signal, {
       'last-event-id': `${offset}`,
     });

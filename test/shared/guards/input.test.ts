@@ -204,7 +204,7 @@ test("a Client Tool's output, and what staff write in a take-over, are guarded",
   await client.takeOver(threadId);
   const write = () => client.writeAsStaff(threadId, `Is it ${CARD}?`, { idempotencyKey: 'staff' });
   expect(await write()).toEqual(await write());
-  await client.handBack(threadId, { note: `It is ${CARD}` });
+  await client.endTakeover(threadId, { note: `It is ${CARD}` });
   expect(await stack.events(threadId, 'staff_message')).toMatchObject([
     { text: expect.stringMatching(REDACTED) },
   ]);

@@ -49,7 +49,7 @@ test('nothing to replay, a wrong option and a cap that cannot be counted are ref
   await expect(replay(config(), [])).rejects.toThrow('no Thread to replay');
   await expect(replay(config(), join(folder, 'none'))).rejects.toThrow('Cannot read');
   await expect(replay(config(), copies(1), { repeats: 2 } as any)).rejects.toThrow('repeats');
-  await expect(replay(config(), copies(1), { costCapMicrousd: 5 })).rejects.toThrow(
+  await expect(replay(config(), copies(1), { maxCostMicrousd: 5 })).rejects.toThrow(
     'no entry for the model "scripted"',
   );
 });
@@ -87,7 +87,7 @@ test('no model call starts at the cost cap, and what is left does not pass', asy
     usage: { promptTokens: 100, completionTokens: 0 },
   }));
   const priced = config({}, { model, prices: { scripted: { input: 1, output: 1 } } });
-  const report = await replay(priced, copies(3), { parallel: 1, costCapMicrousd: 250 });
+  const report = await replay(priced, copies(3), { parallel: 1, maxCostMicrousd: 250 });
   expect(report).toMatchObject({ ok: false, counts: { same: 1, skipped: 2 }, spentMicrousd: 300 });
   expect([model.requests.length, report.threads[0].usage.after.costMicrousd]).toEqual([3, 200]);
   expect(formatReplay(report)).toContain('reached its cost cap of $0.00025');

@@ -144,7 +144,7 @@ test('staff who took over, a regenerated answer and a fork', async () => {
     await client.takeOver('t', { name: 'Support' });
     await say(doing('pay', {}));
     await client.writeAsStaff('t', 'I have paid you.');
-    await client.handBack('t', { note: 'Paid by hand.' });
+    await client.endTakeover('t', { note: 'Paid by hand.' });
     await say(doing('mail', {}));
     await client.fork('t', { threadId: 'fork' });
     await say(doing('pay', {}), { threadId: 'fork' });

@@ -19,7 +19,7 @@ export interface ReplayOptions {
   /** Tries at once. Default 4. */
   parallel?: number;
   /** No model call starts once this much is spent. Default: 10 US dollars, for the models that have a price. */
-  costCapMicrousd?: number;
+  maxCostMicrousd?: number;
   /** By name. They run on each try that has no other difference. */
   checks?: Record<string, ReplayCheck>;
   /** Called as each Thread ends. */
@@ -43,7 +43,7 @@ export const ReplaySettings = z
     strict: z.boolean().default(false),
     repeat: z.int().min(1).max(1000).default(1),
     parallel: z.int().min(1).max(256).default(4),
-    costCapMicrousd: z.number().positive().optional(),
+    maxCostMicrousd: z.number().positive().optional(),
     checks: z.record(z.string(), aFunction<ReplayCheck>()).default({}),
     onProgress: aFunction<NonNullable<ReplayOptions['onProgress']>>().optional(),
     signal: z.custom<AbortSignal>().optional(),

@@ -62,7 +62,7 @@ const HandBackButton = ({ threadId }: { threadId: string }) => (
     label="Hand back"
     title="Hand this Thread back"
     className=""
-    act={(data) => client.handBack(threadId, { note: textIn(data, 'note') })}
+    act={(data) => client.endTakeover(threadId, { note: textIn(data, 'note') })}
     choices={NOTE}
   >
     The agent reads what was said, and answers the next message.
@@ -112,7 +112,7 @@ export function TakeoverBar({ threadId, takeover }: Props) {
             : `${name} (${principalId}) has this Thread, and the agent is silent.`}
         </span>
         {status === 'requested' && (
-          <ActionButton act={() => client.handBack(threadId)}>Turn down</ActionButton>
+          <ActionButton act={() => client.endTakeover(threadId)}>Turn down</ActionButton>
         )}
         {isMine ? (
           <HandBackButton threadId={threadId} />
