@@ -3,8 +3,9 @@ import { rebuildPrompts } from '../support/rebuilt-prompts.js';
 import { plan } from '../crash/plan.js';
 import { sceneOn, untilQuiet } from '../crash/scene.js';
 import { eventually, newDatabase } from '../support/stack.js';
-import { readFixture, releases, restore, THIS_RELEASE } from './fixtures.js';
-import { SCENARIOS } from './scenarios.js';
+import { readFixture, releases, fullReleases, restore } from './fixtures.js';
+import { emptyTablesOfPostgres, emptyTablesOfSqlite } from './gaps.js';
+import { SCENARIOS } from './scenarios/all.js';
 import { startStoredStack } from './stack.js';
 
 test.each(releases())(
@@ -50,12 +51,13 @@ test.each(releases())(
   120_000,
 );
 
-test("this release's database has rows in every table, but for those named here", () => {
-  const dump = readFixture(THIS_RELEASE, 'postgres.sql').toString();
-  const tables = [...dump.matchAll(/^CREATE TABLE (\S+)/gm)].map(([, name]) => name);
-  const empty = tables
-    .filter((table) => !dump.includes(`INSERT INTO ${table} `))
-    .map((table) => table.split('.')[1]);
-  // A browser session and a Draft last only minutes, and vectors need an extension and are rebuilt.
-  expect(empty).toEqual(['browser_sessions', 'draft_pieces', 'drafts', 'memory_vectors']);
+test.each(fullReleases())('the databases of release %s have rows in every table', (release) => {
+  expect(emptyTablesOfSqlite(readFixture(release, 'sqlite.db'))).toEqual([]);
+  expect(emptyTablesOfPostgres(readFixture(release, 'postgres.sql').toString())).toEqual([]);
+});
+
+test('an empty table is noticed', () => {
+  const empty = ['browser_sessions', 'draft_pieces', 'drafts', 'memory_vectors'];
+  expect(emptyTablesOfSqlite(readFixture('0.1.0', 'sqlite.db'))).toEqual(empty);
+  expect(emptyTablesOfPostgres(readFixture('0.1.0', 'postgres.sql').toString())).toEqual(empty);
 });

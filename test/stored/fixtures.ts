@@ -11,9 +11,14 @@ export const { version: THIS_RELEASE } = JSON.parse(readFileSync(join(ROOT, 'pac
 /** A folder for each release. Once it is out, its folder never changes. */
 export const releases = () => (existsSync(FIXTURES) ? readdirSync(FIXTURES) : []);
 
+/** Those that cover every table, and hold exports and users' own histories. */
+export const fullReleases = () => releases().filter((release) => release !== '0.1.0');
+
 export const fixturePath = (release, name) => join(FIXTURES, release, `${name}.gz`);
 
 export const readFixture = (release, name) => gunzipSync(readFileSync(fixturePath(release, name)));
+
+export const readJson = (release, name) => JSON.parse(readFixture(release, name).toString());
 
 /** Into the store that this test run is on. */
 export async function restore(release, url) {

@@ -1,37 +1,12 @@
 import assert from 'node:assert/strict';
-import { calls, doing, plan } from '../crash/plan.js';
-import type { Scene } from '../crash/scene.js';
-import { ended, found } from '../features/memory/support.js';
-import { eventually } from '../support/stack.js';
-
-export interface StoredScenario {
-  /** Also the id of its Thread, and the tag of its effects. */
-  name: string;
-  /** Leaves its Runs settled, or waiting. The database is stored once every scenario has begun. */
-  begin(scene: Scene): Promise<unknown>;
-  /** Gives them what they wait for: when recording, and again on each stored database. */
-  finish?(scene: Scene): Promise<unknown>;
-  /** Every effect that it has once its stored database is opened. Default: none. */
-  effects?: string[];
-}
-
-const runs = (planFor, how?) => async (scene: Scene) =>
-  scene.settled(await scene.submit(planFor(scene.tag), how));
-const waits = (planFor, how?) => (scene: Scene) => scene.submit(planFor(scene.tag), how).then(scene.request);
-const reaches = (effect, planFor, how?) => async (scene: Scene) => {
-  const receipt = await scene.submit(planFor(scene.tag), how);
-  await scene.untilEffect(effect);
-  return receipt;
-};
-const release = async (scene: Scene) => scene.release();
-const answer = (payload) => async (scene: Scene) => scene.client.respond((await scene.request()).id, payload);
-const approve = answer({ approved: true });
-
-const abort = ({ client }: Scene, { submissionId }) => client.abort(submissionId);
+import { calls, doing, plan } from '../../crash/plan.js';
+import type { Scene } from '../../crash/scene.js';
+import { ended, found } from '../../features/memory/support.js';
+import { eventually } from '../../support/stack.js';
+import { LATER_MS } from '../agents.js';
+import { abort, answer, approve, reaches, release, runs, waits, type StoredScenario } from './steps.js';
 
 const QUICK = { agent: 'quick-puppet' };
-/** Long enough for the database to be stored first. */
-const LATER_MS = 15_000;
 
 const scheduleIn = (ms, { client, tag }: Scene) =>
   client.createSchedule({
@@ -59,8 +34,7 @@ const interrupted = (interrupt, how?) => async (scene: Scene) => {
   await scene.settled(receipt);
 };
 
-/** Add a kind of Run here, and run `npm run record-fixtures`. Stored releases need the old ones to stay. */
-export const SCENARIOS: StoredScenario[] = [
+export const RUNS: StoredScenario[] = [
   {
     name: 'tools',
     begin: runs((tag) => plan(calls(...['look', 'put', 'pay', 'flaky'].map((tool) => [tool, { tag }])))),
@@ -223,10 +197,9 @@ export const SCENARIOS: StoredScenario[] = [
     },
     effects: ['received'],
   },
-
-  // These wait for a time, so they come last.
   {
     name: 'deferred-resolution',
+    isTimed: true,
     async begin(scene) {
       await abort(scene, await reaches('pay', (tag) => doing('pay', { tag, hang: true }))(scene));
       await answer({ resolution: 'never_happened' })(scene);
@@ -235,6 +208,7 @@ export const SCENARIOS: StoredScenario[] = [
   },
   {
     name: 'asleep',
+    isTimed: true,
     async begin({ submit, tag, events }) {
       await submit(doing('remind', { tag, ms: LATER_MS }));
       // The first Step's, then the sleep's.
@@ -245,6 +219,7 @@ export const SCENARIOS: StoredScenario[] = [
   },
   {
     name: 'schedule-due',
+    isTimed: true,
     begin: (scene) => scheduleIn(LATER_MS, scene),
     finish: ({ untilEffect }) => untilEffect('put'),
     effects: ['put'],
