@@ -38,7 +38,7 @@ export interface CoreConfig<Agents extends AgentEntry = AgentEntry> extends Fron
   agents: readonly Agents[];
   /** Default: from `OPENAI_API_KEY`, `OPENAI_BASE_URL` and `PERDURE_MODEL`. */
   model?: LanguageModel;
-  /** Asked when a model has used up its retries. */
+  /** Asked after a model's first transient failure, on spent quota, and while that model is backed off. */
   fallbackModel?: LanguageModel;
   /** Models that a Submission may choose by name. */
   models?: Record<string, LanguageModel>;
