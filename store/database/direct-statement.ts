@@ -12,10 +12,12 @@ export function directStatement<Row>(db: Database, sql: string) {
   const file = sqliteFileOf(db);
   if (!file?.open) return undefined;
   const statement = file.prepare<[readonly unknown[]], unknown[]>(sql);
-  const columns = statement.reader ? statement.raw().columns() : [];
-  const names = columns.map(({ name }) => camelCase(name));
+  if (statement.reader) statement.raw();
+  let names: string[] = [];
 
   function rowOf(values: unknown[]): Row {
+    // In a deploy, the next release's migration may add to what `*` selects while this process runs.
+    if (names.length !== values.length) names = statement.columns().map(({ name }) => camelCase(name));
     const row: Record<string, unknown> = {};
     for (let index = 0; index < names.length; index++) row[names[index]!] = values[index];
     return row as Row;
