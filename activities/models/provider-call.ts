@@ -93,6 +93,20 @@ function copyOf({ role, content, providerOptions }: ModelMessage): PromptMessage
   return { role, content: parts, providerOptions } as PromptMessage;
 }
 
+/** Every caller's Turn starts from the same frame, so what middleware adds for one must not be written into it. */
+function ownOptions(frame: CallOptions, prompt: PromptMessage[]): CallOptions {
+  const { headers, tools, toolChoice, stopSequences, providerOptions } = frame;
+  return {
+    ...frame,
+    prompt,
+    headers: { ...headers },
+    tools: tools?.map((tool) => ({ ...tool })),
+    toolChoice: toolChoice && { ...toolChoice },
+    stopSequences: stopSequences?.slice(),
+    providerOptions: providerOptions && structuredClone(providerOptions),
+  };
+}
+
 /** For each model, what the SDK made of recent tools and settings. */
 const framesOf = memoized((_model: object) => new LRUCache<string, ProviderCall>({ max: 50 }));
 
@@ -112,5 +126,5 @@ export async function providerCall(model: LanguageModel, request: ModelRequest):
   frames.set(key, frame);
   const prompt = messages.map(copyOf);
   if (system) prompt.unshift({ role: 'system', content: system });
-  return { ...frame, options: { ...frame.options, headers: { ...frame.options.headers }, prompt } };
+  return { provider: frame.provider, options: ownOptions(frame.options, prompt) };
 }

@@ -62,12 +62,18 @@ test.each([
   }
 });
 
-test('middleware that changes a prompt in place changes no later one', async () => {
+test("middleware that changes a call in place changes no later one, which may be another caller's", async () => {
   const model = recordingModel();
-  const { options } = await providerCall(model, requestWith(PLAIN));
+  const request = () => requestWith(PLAIN, { stopSequences: ['END'], providerOptions: { openai: {} } });
+  const { options } = await providerCall(model, request());
   const before = structuredClone(options);
   options.prompt.at(-1).content[0].text += ' Context.';
   options.prompt.at(-1).content.push({ type: 'text', text: 'More.' });
   options.headers['x-user'] = 'one';
-  expect((await providerCall(model, requestWith(PLAIN))).options).toEqual(before);
+  options.providerOptions.openai.user = 'one';
+  options.tools[0].description += ' The customer is one.';
+  options.tools.push({ type: 'function', name: 'only_for_one', inputSchema });
+  options.toolChoice.type = 'required';
+  options.stopSequences.push('one');
+  expect((await providerCall(model, request())).options).toEqual(before);
 });
