@@ -21,6 +21,7 @@ export class Reloader {
   private readonly running = new Set<Version>();
   private serving?: Version;
   private notice: DevNotice;
+  private scanned?: Stamps;
 
   constructor(
     private readonly watched: Watched,
@@ -36,6 +37,11 @@ export class Reloader {
     this.running.add(version);
     void version.ended.then(() => this.running.delete(version));
     return version;
+  }
+
+  private scan(): Stamps {
+    this.scanned = scanSources(this.watched, this.scanned);
+    return this.scanned;
   }
 
   private async post(stamps: Stamps | undefined, failure?: string): Promise<void> {
@@ -56,7 +62,7 @@ export class Reloader {
   /** Serves until the signal. `surround` starts Temporal, and is called only once the config has proved sound. */
   async run(first: Launch['first'], surround: () => Promise<Surroundings>): Promise<void> {
     await this.post(undefined);
-    const stamps = scanSources(this.watched);
+    const stamps = this.scan();
     const version = this.launch(first);
     const surroundings = (await this.passes(version, 'loading')) ? await surround() : undefined;
     if (surroundings) version.start(surroundings);
@@ -83,7 +89,7 @@ export class Reloader {
 
   private async reload(reason: string, surroundings: Surroundings): Promise<void> {
     say(reason);
-    const stamps = scanSources(this.watched);
+    const stamps = this.scan();
     const isOutdated = () => changedFile(stamps) !== undefined;
     const next = this.launch();
     next.start(surroundings);

@@ -19,7 +19,8 @@ const CODE = /\.[cm]?[jt]sx?$/;
 const EXTENSIONS = ['.ts', '.tsx', '.mts', '.cts', '.js', '.jsx', '.mjs', '.cjs', '.json'];
 const IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?['"`]([^'"`\n]+)['"`]/g;
 /** Such as the instructions in `readFileSync('prompt.md')`, or the code in `new URL('./job.ts', import.meta.url)`. */
-const NAMED_FILE = /['"`]([^'"`\n]+\.md|\.\.?\/[^'"`\n]+\.[cm]?[jt]s)['"`]/g;
+const NAMED_FILE =
+  /(?<!(?:write|append)File(?:Sync)?\(\s*)['"`]([^'"`\n]+\.md|\.\.?\/[^'"`\n]+\.[cm]?[jt]s)['"`]/g;
 const NOT_THE_PROJECTS = /^(node:|perdure(\/|$))/;
 const INSTALLED = /[\\/]node_modules[\\/]/;
 
@@ -43,12 +44,18 @@ function stampOf(path: string): string {
 
 const isFile = (path: string) => statOf(path)?.isFile() === true;
 
-/** Not asked of the loader, which takes milliseconds to find the `.ts` file behind each `.js`. */
+/**
+ * Not asked of the loader, which takes milliseconds to find the `.ts` file behind each `.js`. While there is no such
+ * file, it gives each name under which one may yet be saved.
+ */
 function filesMeantBy(path: string): string[] {
   const spellings = [path, path.replace(/\.([cm]?)js(x?)$/, '.$1ts$2'), path.replace(/\.js$/, '.tsx')];
   const spelt = spellings.filter(isFile);
   if (spelt.length > 0) return spelt;
-  return [path, join(path, 'index')].flatMap((stem) => EXTENSIONS.map((end) => stem + end)).filter(isFile);
+  const completions = [path, join(path, 'index')].flatMap((stem) => EXTENSIONS.map((end) => stem + end));
+  const completed = completions.filter(isFile);
+  if (completed.length > 0) return completed;
+  return CODE.test(path) ? spellings : [path, ...completions];
 }
 
 type Resolver = (specifier: string, importer: string) => string[];
@@ -90,14 +97,17 @@ function treeOf(path: string): string[] {
   return [path, ...kept.flatMap((name) => treeOf(join(path, name)))];
 }
 
-/** Stamps the config, all of the project's files that it leads to, and the others. */
-export function scanSources({ config, others }: Watched): Stamps {
-  const stamps: Stamps = {};
+/**
+ * Stamps the config, all of the project's files that it leads to, and the others. Those of an `earlier` scan are kept:
+ * an editor or git takes a file away for a moment as it replaces it, and no import leads to it then.
+ */
+export function scanSources({ config, others }: Watched, earlier: Stamps = {}): Stamps {
+  const stamps = Object.fromEntries(Object.keys(earlier).map((path) => [path, stampOf(path)]));
   const resolveImport = resolverFor(config);
   const files = new Set([realPathOf(config)]);
   // A Set's loop also visits what is added on the way.
   for (const file of files) {
-    stamps[file] = stampOf(file);
+    stamps[file] ??= stampOf(file);
     if (CODE.test(file))
       for (const used of filesUsedBy(file, resolveImport, dirname(config))) files.add(used);
   }
@@ -108,6 +118,6 @@ export function scanSources({ config, others }: Watched): Stamps {
 export const changedFile = (stamps: Stamps): string | undefined =>
   Object.keys(stamps).find((path) => stampOf(path) !== stamps[path]);
 
-/** A file that was not there for an earlier scan, such as the target of an import that failed. */
+/** A file that was not there for an earlier scan, such as a package or an alias that could not be imported. */
 export const addedFile = (watched: Watched, stamps: Stamps): string | undefined =>
   Object.keys(scanSources(watched)).find((path) => !(path in stamps));
