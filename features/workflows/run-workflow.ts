@@ -56,7 +56,11 @@ async function runOnce(
   options: z.output<typeof Options>,
 ) {
   const { temporal } = ctx.host().backend;
-  if (!temporal) throw new Error('runWorkflow needs Temporal, which the ephemeral runtime does not use');
+  if (!temporal)
+    throw new ToolError(
+      `The workflow ${workflowType} was not started: runWorkflow needs Temporal, which the ephemeral runtime does not use. ` +
+        'Run the agent with `perdure dev`, or give it a stand-in for this tool',
+    );
   const { client } = temporal;
   const { tenant, submissionId: runId, callId } = ctx;
   const parentId = `${callId}.${digestOf(label).slice(0, 8)}`;

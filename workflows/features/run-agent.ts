@@ -47,6 +47,9 @@ export interface RunAgentOptions {
 const settled = new Set<string>();
 const callsSoFar = new Map<string, number>();
 
+const FIRST_LOOK_MS = 3_600_000;
+const RAREST_LOOK_MS = 30 * 24 * FIRST_LOOK_MS;
+
 const settledSignal = defineSignal<[string]>(SETTLED_SIGNAL);
 
 const activitiesOn = (taskQueue: string, agent: string) =>
@@ -75,26 +78,35 @@ function showWait(agent: string, { submissionId }: SubmissionRef): () => void {
   return () => setCurrentDetails(getCurrentDetails().replace(line, ''));
 }
 
-async function endingOf(submission: SubmissionRef, agent: string, taskQueue: string): Promise<Ending> {
+/**
+ * The signal ends the wait. But a reset can drop it, or revive a workflow that was closed when it was sent, and a
+ * workflow cannot tell that it was reset. So it also looks for itself, ever more rarely: four times in the first week.
+ */
+async function untilSettled(submission: SubmissionRef, perdure: AgentCallActivities): Promise<Ending> {
   const { submissionId } = submission;
-  const hasSettled = () => settled.has(submissionId);
+  const summary = "In case the agent's signal is lost";
+  for (let pauseMs = FIRST_LOOK_MS; ; pauseMs = Math.min(pauseMs * 4, RAREST_LOOK_MS)) {
+    await condition(() => settled.has(submissionId), pauseMs, { summary });
+    const wasSignalled = settled.has(submissionId);
+    const ending = await CancellationScope.nonCancellable(() => perdure.readAgentResult(submission));
+    if (ending) return ending;
+    // Someone else sent it.
+    if (wasSignalled) settled.delete(submissionId);
+  }
+}
+
+async function endingOf(submission: SubmissionRef, agent: string, taskQueue: string): Promise<Ending> {
+  const perdure = activitiesOn(taskQueue, agent);
   try {
-    await condition(hasSettled);
+    return await untilSettled(submission, perdure);
   } catch (error) {
     if (!isCancellation(error)) throw error;
     // The Run's tools may still be acting, so the workflow's own clean-up waits for its end.
-    await CancellationScope.nonCancellable(async () => {
-      await activitiesOn(taskQueue, agent).abortAgent(submission);
-      await condition(hasSettled);
+    return CancellationScope.nonCancellable(async () => {
+      await perdure.abortAgent(submission);
+      return (await perdure.readAgentResult(submission)) ?? untilSettled(submission, perdure);
     });
   }
-  const ending = await CancellationScope.nonCancellable(() =>
-    activitiesOn(taskQueue, agent).readAgentResult(submission),
-  );
-  if (ending) return ending;
-  // Someone else sent the signal.
-  settled.delete(submissionId);
-  return endingOf(submission, agent, taskQueue);
 }
 
 const refusal = (code: string, message: string) =>

@@ -19,8 +19,10 @@ beforeAll(async () => {
   const agents = [...shop.agents, bindAgent(returns, returnsStandIn)];
   stack = await startStack({ ...shop, agents, temporal: { taskQueue } });
   temporal = stack.backend.temporal.client;
+  const workflowsPath = mirrored('test/features/workflows/workflows.ts');
   workflowBundle = await bundleWorkflowCode({
-    workflowsPath: mirrored('test/features/workflows/workflows.ts'),
+    workflowsPath,
+    workflowInterceptorModules: [workflowsPath],
     logger: new DefaultLogger('ERROR'),
   });
   connection = await NativeConnection.connect({ address: process.env.PERDURE_TEST_TEMPORAL_ADDRESS });
@@ -55,28 +57,43 @@ const failureOf = (handle) => handle.result().then(Promise.reject.bind(Promise),
 const submissionsIn = (threadId) =>
   stack.backend.store.db.selectFrom('submissions').selectAll().where('threadId', '=', threadId).execute();
 
-/** Resets a workflow to before it had done anything. */
-const resetToStart = ({ workflowId }) =>
+const reset = ({ workflowId }, how) =>
   temporal.workflowService.resetWorkflowExecution({
     namespace: 'default',
     workflowExecution: { workflowId },
-    workflowTaskFinishEventId: 3,
     requestId: randomUUID(),
     reason: 'test',
+    ...how,
   });
 
-/** Waits until a workflow has nothing under way and no timer, so that only a signal can move it. */
+/** Resets a workflow to before it had done anything. */
+const resetToStart = (handle) => reset(handle, { workflowTaskFinishEventId: 3 });
+
+/** Resets a caller to where it began to wait, and drops the signals that it has had since. */
+async function resetToWait(handle) {
+  const { events } = await handle.fetchHistory();
+  const timer = events.find((event) => event.timerStartedEventAttributes).timerStartedEventAttributes;
+  const SIGNALS = 1;
+  await reset(handle, {
+    workflowTaskFinishEventId: timer.workflowTaskCompletedEventId,
+    resetReapplyExcludeTypes: [SIGNALS],
+  });
+  return temporal.workflow.getHandle(handle.workflowId);
+}
+
+/** Waits until a workflow has nothing under way and no timer under an hour, so that only a signal can move it. */
 const untilIdle = (handle) =>
   eventually(async () => {
     const { raw } = await handle.describe();
     const { events } = await handle.fetchHistory();
-    expect(events.some((event) => event.timerStartedEventAttributes)).toBe(false);
+    for (const { timerStartedEventAttributes: timer } of events)
+      if (timer) expect(Number(timer.startToFireTimeout.seconds)).toBeGreaterThanOrEqual(3600);
     return raw.pendingActivities.length === 0 && !raw.pendingWorkflowTask;
   });
 
-async function waitingCall() {
+async function waitingCall(how?) {
   const threadId = randomUUID();
-  const handle = await ask('whoami', { threadId });
+  const handle = await ask('whoami', { threadId }, 'ask', how);
   const [request] = await stack.untilRequests({ threadId });
   return { handle, request, threadId };
 }
@@ -93,20 +110,40 @@ test('the example: a workflow runs an agent, whose approved tool runs another wo
 });
 
 describe('runAgent', () => {
+  test.concurrent('waits with no activity, and a reset before or after the end repeats nothing', async () => {
+    const { handle, request, threadId } = await waitingCall();
+    await untilIdle(handle);
+    await resetToStart(handle);
+    const latest = temporal.workflow.getHandle(handle.workflowId);
+    await untilIdle(latest);
+    await stack.client.respond(request.id, { approved: true });
+    const result = await latest.result();
+    expect(result).toMatchObject({ output: 'default/local', threadId, submissionId: request.submissionId });
+    await resetToStart(handle);
+    expect(await latest.result()).toEqual(result);
+    expect(await submissionsIn(threadId)).toHaveLength(1);
+  });
+
+  test.concurrent('a reset that drops the signal does not leave the call waiting', async () => {
+    const { handle, request } = await waitingCall({ workflowId: `hurried-${randomUUID()}` });
+    await eventually(async () =>
+      (await handle.fetchHistory()).events.some((event) => event.timerFiredEventAttributes),
+    );
+    await stack.client.respond(request.id, { approved: true });
+    const result = await handle.result();
+    expect(await (await resetToWait(handle)).result()).toEqual(result);
+  });
+
   test.concurrent(
-    'waits with no activity and no timer, and a reset before or after the end repeats nothing',
+    'a terminated workflow that is reset, and so gets no signal, can be cancelled',
     async () => {
-      const { handle, request, threadId } = await waitingCall();
+      const { handle, request } = await waitingCall();
       await untilIdle(handle);
-      await resetToStart(handle);
-      const latest = temporal.workflow.getHandle(handle.workflowId);
-      await untilIdle(latest);
-      await stack.client.respond(request.id, { approved: true });
-      const result = await latest.result();
-      expect(result).toMatchObject({ output: 'default/local', threadId, submissionId: request.submissionId });
-      await resetToStart(handle);
-      expect(await latest.result()).toEqual(result);
-      expect(await submissionsIn(threadId)).toHaveLength(1);
+      await handle.terminate();
+      await stack.settled(request);
+      const revived = await resetToWait(handle);
+      await revived.cancel();
+      expect((await failureOf(revived)).name).toBe('CancelledFailure');
     },
   );
 
@@ -209,18 +246,15 @@ describe('runWorkflow', () => {
     return { tag, receipt, child: temporal.workflow.getHandle(`ship-${tag}`) };
   }
 
-  test.concurrent(
-    'the Run waits with no activity and no timer, and its reset starts no second workflow',
-    async () => {
-      const { tag, receipt, child } = await shipping('wait');
-      await untilIdle(stack.workflow(receipt));
-      await resetToStart(stack.workflow(receipt));
-      await untilIdle(stack.workflow(receipt));
-      await child.signal('end', 'well');
-      expect((await stack.settled(receipt)).output).toBe(`shipped ${tag}`);
-      expect(count(`began ${tag}`)).toBe(1);
-    },
-  );
+  test.concurrent('the Run waits with no activity, and its reset starts no second workflow', async () => {
+    const { tag, receipt, child } = await shipping('wait');
+    await untilIdle(stack.workflow(receipt));
+    await resetToStart(stack.workflow(receipt));
+    await untilIdle(stack.workflow(receipt));
+    await child.signal('end', 'well');
+    expect((await stack.settled(receipt)).output).toBe(`shipped ${tag}`);
+    expect(count(`began ${tag}`)).toBe(1);
+  });
 
   test.concurrent(
     'aborting the Run cancels the workflow, and erasing the Thread deletes its parent',

@@ -42,3 +42,17 @@ export async function ship(tag, how) {
   if (told === 'fail') throw ApplicationFailure.nonRetryable('The courier hung up');
   return `shipped ${tag}`;
 }
+
+/** For a workflow whose id says so, an hour passes in a second. */
+export const interceptors = () => ({
+  outbound: [
+    {
+      startTimer: (input, next) =>
+        next(
+          workflowInfo().workflowId.startsWith('hurried')
+            ? { ...input, durationMs: input.durationMs / 3600 }
+            : input,
+        ),
+    },
+  ],
+});
