@@ -44,7 +44,7 @@ export type ChatBody = z.infer<typeof ChatBody>;
 export const refusal = (message: string) => invalidInput([{ field: 'messages', message }]);
 
 /** A user's message as an agent's input: its text, read as JSON for an agent whose input is not text. */
-export function inputIn({ parts }: ChatMessage, schema: JsonObject): Json {
+export function inputIn({ parts }: Pick<ChatMessage, 'parts'>, schema: JsonObject): Json {
   const hasFiles = parts.some(({ type }) => type === 'file');
   const text = parts.flatMap((part) => (part.type === 'text' ? (part.text ?? []) : [])).join('\n');
   if (text.trim() === '' && !hasFiles) throw refusal('The message holds no text');

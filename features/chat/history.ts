@@ -6,6 +6,7 @@ import type { SubmissionRow } from '../../store/database/tables.js';
 import { awaitedRequests, offsetOfBatch } from '../../store/live/follow-submission.js';
 import { getThread } from '../../store/log/thread-log.js';
 import { readInput, selectSubmissions } from '../../store/submissions/ledger.js';
+import { isImported } from '../import/index.js';
 import { AnswerChunks, replayed } from './answer-chunks.js';
 import type { ChatMessage } from './body.js';
 import { answerId, chatParts, messageIds, unsettledIn, type Chat } from './chat.js';
@@ -102,8 +103,12 @@ async function answerIn(chat: Chat, { runId, events }: Exchange, run?: Submissio
   return { id: answerId(runId), role: 'assistant', metadata, parts: foldParts(chunks) };
 }
 
-const isLeftToStaff = ({ events }: Exchange) =>
-  events.some((event) => event.type === 'finished' && event.settlement?.finishReason === 'taken-over');
+/** It was left to staff, or imported. */
+const mayLackAnswer = ({ events }: Exchange) =>
+  events.some(
+    (event) =>
+      event.type === 'finished' && (event.settlement?.finishReason === 'taken-over' || isImported(event)),
+  );
 
 async function hasBegun({ store }: Chat, row: SubmissionRow, offset: number): Promise<boolean> {
   const start = row.epoch === null ? undefined : await offsetOfBatch(store.db, row, `${row.id}/0`);
@@ -158,7 +163,7 @@ export async function* historyOf(chat: Chat, page: { before?: number; limit?: nu
       const run = unsettled.get(exchange.runId);
       const answer = await answerIn(chat, exchange, run);
       if (run?.status === 'waiting' && awaitsSdk(answer)) asking = answer;
-      else if (answer.parts.length > 0 || !isLeftToStaff(exchange)) yield answer;
+      else if (answer.parts.length > 0 || !mayLackAnswer(exchange)) yield answer;
     }
     for (const event of events) {
       const fromStaff = staffMessage(event);

@@ -7,7 +7,7 @@ import { acceptApprovals, acceptMessage } from './accept.js';
 import { ChatBody, ChatMessage } from './body.js';
 import { endedSince, openChat, runsUnderWay } from './open-chat.js';
 import { skipClientCalls } from './client-calls.js';
-import { importEarlier } from './earlier-messages.js';
+import { takeEarlier } from './earlier-messages.js';
 import { stopChat } from './stop.js';
 import { historyOf } from './history.js';
 import { refuseIfAnswerWasLost } from './lost-answers.js';
@@ -54,7 +54,7 @@ export const chatRoutes = [
       if (message.role !== 'user')
         return streamAnswer(chat, { ...(await acceptApprovals(chat, message)), canReset });
       await refuseIfAnswerWasLost(chat, body);
-      await importEarlier(chat, row, body, message);
+      await takeEarlier(chat, row, body, message);
       const runId = await acceptMessage(chat, message, body);
       const run = await getSubmission(store.db, { tenant: caller.tenant, runId });
       await skipClientCalls(chat, run);

@@ -1,17 +1,18 @@
-import { requireRole } from '../../shared/access/roles.js';
+import { requireControl, requireRole } from '../../shared/access/roles.js';
 import { conflictIn, invalidField } from '../../shared/errors.js';
 import { digestOf } from '../../shared/hash.js';
-import type { Caller } from '../../shared/identity.js';
+import { newId, type Caller } from '../../shared/identity.js';
 import { findAgent, onlyListed } from '../../shared/submissions/submission.js';
 import { ROOT } from '../../shared/trace/events.js';
 import type { Backend } from '../../store/backend.js';
 import type { Database, ThreadRow } from '../../store/database/tables.js';
 import { readBatch, refOf, selectRecords } from '../../store/log/thread-log.js';
+import type { Store } from '../../store/store.js';
 import { openThread } from '../../store/submissions/admit.js';
 import type { LockedThread } from '../../store/threads/locked-thread.js';
 import { keepForSearch } from '../../store/threads/search-texts.js';
 import { keepResultFiles } from '../../store/threads/thread-files.js';
-import { eventsOfRun, groupIntoRuns } from './past-runs.js';
+import { eventsOfNote, eventsOfRun, groupIntoRuns } from './past-runs.js';
 import { readMessages } from './read-messages.js';
 import type { Imported } from './schemas.js';
 import { screen, type KeptMessage, type Screening } from './screen.js';
@@ -84,4 +85,17 @@ export async function importThread({ store, registry }: Backend, request: Import
     }),
   );
   return { threadId, offset, leftOut: leftOut.toSorted((a, b) => a.message - b.message) };
+}
+
+/** Begins a Thread with a text for its model, unless it has begun. The caller must have put the text to the guards. */
+export function importNote(store: Store, from: Caller & { threadId: string; agentId: string }, text: string) {
+  const { tenant, principal, threadId, agentId } = from;
+  return store.write('import_thread', (tx) =>
+    openThread(tx, { tenant, id: threadId, agentId, ownerId: principal.id }, async (thread) => {
+      requireControl(from, thread.row);
+      if (thread.row.agentId !== agentId || !(await isBlank(thread.db, thread.row))) return;
+      const runId = newId('imp');
+      await thread.appendPast(`${runId}/0`, eventsOfNote(runId, text));
+    }),
+  );
 }

@@ -79,6 +79,14 @@ export async function eventsOfRun(run: PastRun, messages: KeptMessage[]): Promis
   if (events.length === 0) events.push({ type: 'input', actor: 'system', payload: OPENING });
   for (const [index, reply] of replies.entries()) events.push(...(await turnEvents(run, reply, index + 1)));
   const output = replies.at(-1)?.text ?? '';
-  events.push({ type: 'finished', settlement: { outcome: 'completed', output, usage: NO_USAGE } });
-  return events.map((event) => ({ ...event, runId, origin }));
+  return asEndedRun(runId, events, output);
+}
+
+/** A Run that holds only a text for the model. No chat shows it. */
+export const eventsOfNote = (runId: string, text: string): EventDraft[] =>
+  asEndedRun(runId, [{ type: 'input', actor: 'system', payload: text }], '');
+
+function asEndedRun(runId: string, events: EventDraft[], output: string): EventDraft[] {
+  const end: EventDraft = { type: 'finished', settlement: { outcome: 'completed', output, usage: NO_USAGE } };
+  return [...events, end].map((event) => ({ ...event, runId, origin }));
 }
