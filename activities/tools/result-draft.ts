@@ -14,7 +14,7 @@ export async function usableResult(
   value: unknown,
 ): Promise<ResultDraft> {
   const draft = await checkedResult(tool, value);
-  for (const element of draft.elements ?? []) agent.elementTypes?.decode(element);
+  for (const element of draft.elements ?? []) agent.elementTypes?.decodeShown(element);
   for (const { type } of [draft.subtype ?? [], draft.events ?? []].flat()) agent.eventTypes?.schemaOf(type);
   return draft;
 }

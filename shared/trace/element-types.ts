@@ -65,6 +65,18 @@ export class UnknownElementTypeError extends Error {
 }
 registerErrorClass(UnknownElementTypeError, 'UnknownElementTypeError');
 
+/** What the built-in tools show. No program can list these, so every set lets them through. */
+const BUILT_IN = [
+  'web_page',
+  'web_passage',
+  'file',
+  'file_passage',
+  'mcp_result',
+  'mcp_passage',
+  'memory_document',
+  'memory',
+];
+
 /** The types that stored elements are read back as. A set never changes. */
 export class ElementTypes<Types extends TaggedSchema[] = []> {
   readonly #types: Map<string, Types[number]>;
@@ -75,6 +87,12 @@ export class ElementTypes<Types extends TaggedSchema[] = []> {
 
   including<More extends TaggedSchema[]>(...types: More): ElementTypes<(Types | More)[number][]> {
     return new ElementTypes<(Types | More)[number][]>(...this.#types.values(), ...types);
+  }
+
+  /** As `decode`, for an element that a tool showed. One of a built-in tool's types is given back as it is. */
+  decodeShown(stored: unknown): z.output<Types[number]> | Element {
+    const { type } = Object(stored) as { type: string };
+    return BUILT_IN.includes(type) && !this.#types.has(type) ? Element.parse(stored) : this.decode(stored);
   }
 
   decode(stored: unknown): z.output<Types[number]> {

@@ -136,7 +136,7 @@ export class EventTypes<Types extends TaggedSchema[] = []> {
     const event = parseInput(schema, stored, type) as z.output<Types[number]>;
     if (!elementTypes || !Array.isArray(elements)) return event;
     return Object.assign(event as object, {
-      elements: elements.map((each) => elementTypes.decode(each)),
+      elements: elements.map((each) => elementTypes.decodeShown(each)),
     }) as typeof event;
   }
 }

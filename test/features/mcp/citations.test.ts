@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { defineSource } from 'perdure';
 import { mcpToolkit } from 'perdure/mcp';
 import { calls, runOnce, scripted } from '../../activities/subagents/support.js';
 import { serveTools, text } from './support.js';
@@ -53,6 +54,13 @@ test('a long text keeps to the bounds, with whole passages at its start, and sti
   ).toEqual([true, true, true, true]);
   expect(shown).toContain('Line 1999 of the log.');
   expect(shown.length).toBeLessThan(9000);
+});
+
+test('an agent that lists its own element types cites too', async () => {
+  const { citations } = await cite(text('For 35 days.'), {
+    elementTypes: [defineSource({ type: 'clause' })],
+  });
+  expect(citations).toMatchObject([{ status: 'resolved', quote: 'For 35 days.' }]);
 });
 
 test('an agent that does not cite reads the text as it is', async () => {
