@@ -101,7 +101,8 @@ export function* layoutOf(bytes: Buffer, format: TextFormat): Generator<Heading 
   if (format === 'markdown') yield* markdownLayout(bytes);
   if (format !== 'csv') return;
   for (const { start, end, text } of linesOf(bytes)) {
-    if (text === '') continue;
+    // Excel's `sep=;` names the separator, and the header follows it.
+    if (text === '' || /^"?sep=."?$/i.test(text)) continue;
     yield { kind: 'table', start, rowsStart: end, end: bytes.length };
     return;
   }

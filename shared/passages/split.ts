@@ -49,6 +49,8 @@ type PartStart = { kind: 'part'; start: number; place: Place };
 const BETWEEN_PARTS = '\n\n';
 const QUOTE = 0x22;
 const NEWLINE = 0x0a;
+/** A last paragraph of one short line that ends no sentence and no listing: it introduces what follows. */
+const LAST_LABEL = /\n\n([^\n]{0,119}[^\s.!?。！？~](?<!```)\n\n)$/;
 /** Where a passage may end, best first. */
 const BREAKS = ['\n\n', '\n', '. ', '。', '，', ' '].map((text) => Buffer.from(text));
 
@@ -102,12 +104,19 @@ function endOfRows(window: Buffer, format: TextFormat): number {
   return end;
 }
 
+/** Moves a passage's end up past a label, so that `--limit [default: 5]` is not quoted under another option's text. */
+function beforeLabel(bytes: Buffer, start: number, end: number): number {
+  const label = LAST_LABEL.exec(bytes.toString('utf8', start, end))?.[1];
+  const before = end - Buffer.byteLength(label ?? '');
+  return before - start >= (end - start) / 2 ? before : end;
+}
+
 function endOfProse(bytes: Buffer, start: number, limit: number): number {
   const half = start + (limit >> 1);
   const secondHalf = bytes.subarray(half, start + limit);
   for (const mark of BREAKS) {
     const at = secondHalf.lastIndexOf(mark);
-    if (at >= 0) return half + at + mark.length;
+    if (at >= 0) return beforeLabel(bytes, start, half + at + mark.length);
   }
   let end = start + limit;
   while (bytes[end]! >> 6 === 0b10) end--;

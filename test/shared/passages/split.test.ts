@@ -58,3 +58,14 @@ test.each([
   expect(quotes.filter((quote) => quote.lastIndexOf(header) !== 0)).toEqual([]);
   expect(rows.filter((each) => !quotes.some((quote) => quote.includes(each)))).toEqual([]);
 });
+
+test("an option's label stays with its own explanation", () => {
+  const option = (name) => `--${name} [default: 5]\n\n${`It is about ${name}. `.repeat(4).trim()}`;
+  const passages = [...splitPassages(['one', 'two', 'six'].map(option).join('\n\n'), { limit: 130 })];
+  expect(passages.map(({ text }) => text)).toEqual(['one', 'two', 'six'].map(option));
+});
+
+test("a CSV's header is repeated, and not the line that names its separator", () => {
+  const passages = [...splitPassages(`sep=;\nname;price\n${'tea;3\n'.repeat(30)}`, { format: 'csv', limit: 100 })];
+  expect(passages.at(-1)!.tableHeader).toBe('name;price');
+});
