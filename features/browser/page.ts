@@ -211,7 +211,7 @@ export function browserPage(pass: Pass): WholePage {
     content,
     async markdown(extent = { whole: true, links: true }) {
       const { content: found, ...state } = await content();
-      const { title, parts, notes } = await textOf(found, extent, pass.terms.signal);
+      const { title, parts, notes } = await textOf(found, extent, { signal: pass.terms.signal });
       const whole = parts.map(({ text }) => text).join('\n\n');
       const markdown = fitText(whole, max);
       const truncated = state.truncated || markdown !== whole;

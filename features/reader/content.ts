@@ -4,7 +4,7 @@ import { decodeText } from '../../shared/files/text-file.js';
 import type { TextFormat } from '../../shared/passages/layout.js';
 import { preview } from '../../shared/text.js';
 import { ToolError } from '../../shared/tools/tool.js';
-import { extract, LIMITS } from './extraction/extract.js';
+import { extract, LIMITS, type Asker } from './extraction/extract.js';
 import type { Extracted } from './extraction/protocol.js';
 
 /** A document as it was downloaded or uploaded. */
@@ -63,13 +63,13 @@ function formatOf(mediaType: string, name: string): TextFormat {
 }
 
 /** The text of a web page, a PDF or a text file. Anything else is a `ToolError` that names its type. */
-export async function textOf(content: Content, extent: Extent, signal?: AbortSignal): Promise<DocumentText> {
+export async function textOf(content: Content, extent: Extent, asker?: Asker): Promise<DocumentText> {
   const { bytes, contentType, name, url = 'about:blank' } = content;
   const head = bytes.toString('latin1', 0, SNIFFED_BYTES);
   const mediaType = mediaTypeOf(contentType);
   // Servers often declare a wrong type. A PDF's own start may also follow some other bytes.
   if (PDF_START.test(head) || (mediaType === 'application/pdf' && head.includes('%PDF-')))
-    return { ...(await extract({ kind: 'pdf', bytes }, signal)), format: 'markdown' };
+    return { ...(await extract({ kind: 'pdf', bytes }, asker)), format: 'markdown' };
 
   const isUntyped = ['', 'application/octet-stream', 'application/pdf'].includes(mediaType);
   const isHtml = isHtmlType(contentType) || (isUntyped && (HTML_START.test(head) || /\.html?$/i.test(name)));
@@ -83,7 +83,7 @@ export async function textOf(content: Content, extent: Extent, signal?: AbortSig
     );
   }
   if (isHtml) {
-    const page = await extract({ kind: 'html', html: text, url, ...extent }, signal);
+    const page = await extract({ kind: 'html', html: text, url, ...extent }, asker);
     return { ...page, notes: [...notes, ...page.notes], format: 'markdown' };
   }
   if (text.length > LIMITS.characters) notes.push(`Only the first ${LIMITS.characters} characters were read`);

@@ -5,7 +5,7 @@ import { splitPassages, type Passage } from '../../shared/passages/split.js';
 import { preview } from '../../shared/text.js';
 import { ToolError, type ToolContext } from '../../shared/tools/tool.js';
 import { textOf, type Content, type DocumentText, type Extent } from './content.js';
-import { rank, searchable, type Searchable } from './search.js';
+import { rank, searchable, type Match, type Searchable } from './search.js';
 
 const MAX_PASSAGES = 20_000;
 /** So many passages are cut or indexed at a time, which takes some milliseconds. Then other work has a turn. */
@@ -44,13 +44,13 @@ export class Document {
     return terms;
   }
 
-  /** The positions of the passages that match, best first. Those that have the query word for word lead. */
-  async search(query: string): Promise<number[]> {
+  /** The passages that match, best first. Those that have the query word for word lead. */
+  async search(query: string): Promise<Match[]> {
     this.#terms ??= this.#findTerms();
     const hits = rank(await this.#terms, query);
     const words = query.match(/[\p{L}\p{N}]+/gu) ?? [];
     const phrase = new RegExp(`(?<![a-z\\d])${words.join('[^\\p{L}\\p{N}]{1,8}')}(?![a-z\\d])`, 'iu');
-    const exact = hits.filter((position) => phrase.test(this.passages[position]!.text));
+    const exact = hits.filter(({ position }) => phrase.test(this.passages[position]!.text));
     return [...new Set([...exact, ...hits])];
   }
 }
@@ -80,7 +80,7 @@ export async function documentOf(
   });
   const known = underWay ? await underWay : recent.get(key);
   if (known) return known;
-  const parsed = textOf(content, extent, signal).then((text) => Document.of(text));
+  const parsed = textOf(content, extent, { tenant, signal }).then((text) => Document.of(text));
   parsing.set(key, parsed);
   const document = await parsed.finally(() => parsing.delete(key));
   recent.set(key, document);

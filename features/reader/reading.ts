@@ -10,8 +10,11 @@ import type { Element } from '../../shared/trace/elements.js';
 import { toolResult } from '../../shared/trace/tool-result.js';
 import type { Document } from './document.js';
 import { withoutFragment } from './network.js';
+import type { Match } from './search.js';
 
-const MATCHES_SHOWN = 5;
+const MATCHES_SHOWN = { least: 2, most: 5 };
+/** A match that scores less than this share of the best waits for the next result. */
+const CLOSE_SCORE = 0.7;
 /** About 4,000 tokens. */
 const READ_BYTES = 16_000;
 const MAX_SHOWN = 100;
@@ -127,6 +130,13 @@ function startOf({ passages, about }: Document, { from, page }: Reading, locatio
 export const positionsFrom = ({ passages }: Document, start: number, count: number): number[] =>
   Array.from({ length: Math.min(count, passages.length - start) }, (_, index) => start + index);
 
+/** Few matches where the best stand out, and more where it is a close call. */
+function closest(matches: Match[]): number[] {
+  const best = Math.max(...matches.map(({ score }) => score));
+  const close = matches.findLastIndex(({ score }) => score >= CLOSE_SCORE * best) + 1;
+  return matches.slice(0, Math.max(close, MATCHES_SHOWN.least)).map(({ position }) => position);
+}
+
 /** The passages that a Reading asks for, how many come before them, and how many there are. */
 async function select(document: Document, reading: Reading, location: Location) {
   const query = reading.query?.trim();
@@ -136,7 +146,7 @@ async function select(document: Document, reading: Reading, location: Location) 
   }
   const matches = await document.search(query);
   const start = reading.from ?? 0;
-  const positions = matches.slice(start, start + MATCHES_SHOWN);
+  const positions = closest(matches.slice(start, start + MATCHES_SHOWN.most));
   return { positions, start, total: matches.length, matches: matches.length };
 }
 

@@ -39,8 +39,13 @@ function scoresFor(term: string, fields: string[]): number[] {
   });
 }
 
-/** The positions of the passages that have any of the query's words, best first. Having more of them counts most. */
-export function rank(passages: readonly Searchable[], query: string): number[] {
+export interface Match {
+  position: number;
+  score: number;
+}
+
+/** The passages that have any of the query's words, best first. Having more of them counts most. */
+export function rank(passages: readonly Searchable[], query: string): Match[] {
   const headings = passages.map(({ heading }) => heading);
   const texts = passages.map(({ text }) => text);
   const hits = passages.map((_, position) => ({ position, score: 0, terms: 0 }));
@@ -55,6 +60,6 @@ export function rank(passages: readonly Searchable[], query: string): number[] {
   }
   return hits
     .filter(({ terms }) => terms > 0)
-    .sort((a, b) => b.score * b.terms - a.score * a.terms)
-    .map(({ position }) => position);
+    .map(({ position, score, terms }) => ({ position, score: score * terms }))
+    .sort((a, b) => b.score - a.score);
 }

@@ -3,12 +3,19 @@ import { fork, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { ToolError } from '../../../shared/tools/tool.js';
+import { FairSlots } from './fair-slots.js';
 import type { Answer, Extracted, Job, Limits } from './protocol.js';
 
 export const LIMITS: Limits = { cpuMs: 60_000, memoryBytes: 2 ** 30, characters: 5_000_000 };
 
 /** What a tool allows for extraction, with the wait for a free process and for a busy CPU. */
 export const EXTRACTION_MS = 5 * 60_000;
+
+/** For whom a document is read. Calls that name no tenant share one turn. */
+export interface Asker {
+  tenant?: string;
+  signal?: AbortSignal;
+}
 
 const PROGRAM = new URL('main.program.js', import.meta.url);
 const MAX_PROCESSES = availableParallelism() > 4 ? 4 : 2;
@@ -17,8 +24,7 @@ const IDLE_MS = 10_000;
 const HEAP_FLAG = '--max-old-space-size=768';
 
 const idle = new Map<ChildProcess, NodeJS.Timeout>();
-const waiting: (() => void)[] = [];
-let working = 0;
+const slots = new FairSlots(MAX_PROCESSES);
 
 function start(): ChildProcess {
   // The worker's secrets and its loaders stay out of the process.
@@ -71,14 +77,5 @@ async function extractNow(job: Job, signal: AbortSignal | undefined, limits: Lim
 }
 
 /** The text of a web page or a PDF. A `ToolError` says why it has none that can be read within the limits. */
-export async function extract(job: Job, signal?: AbortSignal, limits = LIMITS): Promise<Extracted> {
-  if (working < MAX_PROCESSES) working++;
-  else await new Promise<void>((resolve) => waiting.push(resolve));
-  try {
-    return await extractNow(job, signal, limits);
-  } finally {
-    const next = waiting.shift();
-    if (next) next();
-    else working--;
-  }
-}
+export const extract = (job: Job, { tenant = '', signal }: Asker = {}, limits = LIMITS): Promise<Extracted> =>
+  slots.run(tenant, () => extractNow(job, signal, limits));

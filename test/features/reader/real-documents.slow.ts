@@ -136,9 +136,9 @@ test('a document that takes too much is refused, and the next one is read', asyn
     extract(page('<ul><li>a'.repeat(100_000)), undefined, { ...LIMITS, cpuMs: 1000 }),
   ).rejects.toThrow('1 s of CPU');
   await expect(extract(page(`${'<span>'.repeat(30_000)}Deep`))).rejects.toThrow('nested too deeply');
-  await expect(extract(page('<ul><li>a'.repeat(100_000)), AbortSignal.timeout(200))).rejects.toThrow(
-    'aborted',
-  );
+  await expect(
+    extract(page('<ul><li>a'.repeat(100_000)), { signal: AbortSignal.timeout(200) }),
+  ).rejects.toThrow('aborted');
   const cut = await extract({ kind: 'pdf', bytes: HANDBOOK }, undefined, { ...LIMITS, characters: 10 });
   expect(cut).toMatchObject({
     parts: [{ text: '# Handbook' }],
