@@ -122,12 +122,16 @@ export function holdOf(run: RunState, children: ChildStatuses = new Map()): Hold
   return frontierOf(run.calls).some((call) => isUnderWay(call, children)) ? 'waiting' : 'parked';
 }
 
+/** Has a Background Worker's parent told that the worker now waits, or is parked. */
+async function reportHold(thread: LockedThread, { tenant, id: runId, epoch, link }: SubmissionRow) {
+  const parent = linkIn(link);
+  if (parent?.lifetime === 'background' && parent.reports)
+    await enqueue(thread, 'worker_parked', { tenant, runId, epoch });
+}
+
 /** A parked Run cannot write to the log, so the outbox expires its Requests. */
 async function park(thread: LockedThread, submission: SubmissionRow, { calls }: RunState): Promise<void> {
-  const { tenant, id: runId, epoch } = submission;
-  const link = linkIn(submission.link);
-  if (link?.lifetime === 'background' && link.reports)
-    await enqueue(thread, 'worker_parked', { tenant, runId, epoch });
+  const { tenant, id: runId } = submission;
   for (const { id, expiresAt } of calls.flatMap(openRequests))
     if (expiresAt) await enqueue(thread, 'close_request', { tenant, requestId: id }, { dueAt: expiresAt });
   await leaveLane(thread, runId);
@@ -151,6 +155,7 @@ export async function syncHold(thread: LockedThread, runId: string): Promise<voi
     await fillLane(thread);
   } else {
     await updateSubmission(thread, runId, { status: wanted });
+    if (wanted !== 'running') await reportHold(thread, submission);
     if (wanted === 'parked') await park(thread, submission, run);
     if (wanted === 'running') await wakeRun(thread, runId);
   }

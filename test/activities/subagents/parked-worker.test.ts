@@ -58,3 +58,38 @@ test('a parent hears once of each parking of its worker, and then gets the repor
     await stack.stop();
   }
 });
+
+test('a parent hears of each approval that its worker waits for', async () => {
+  const ship = defineTool({
+    name: 'ship',
+    description: 'Ship.',
+    input: z.object({}),
+    approval: true,
+    run: () => 'ok',
+  });
+  const shipper = scripted('shipper', [calls(['ship']), calls(['ship']), 'Shipped.'], { tools: [ship] });
+  const worker = defineBackgroundWorker({ name: 'w', description: '', agent: shipper });
+  const script = ({ input, turn }) =>
+    input === 'go' && turn === 0 ? calls(['w_start', { input: 'x' }]) : 'Noted.';
+  const stack = await startStack(
+    { agents: [scripted('parent', script, { tools: [worker] })] },
+    { runtime: 'ephemeral' },
+  );
+  try {
+    const { threadId } = await stack.client.run('parent', 'go');
+    const heard = async () => (await stack.events(threadId, 'input')).slice(1).map(({ payload }) => payload);
+    for (const count of [1, 2]) {
+      await eventually(async () => (await heard()).length === count);
+      const { requests } = await stack.client.requests({ threadId });
+      await stack.client.respond(requests[0].id, { approved: true });
+    }
+    await eventually(async () => (await heard()).length === 3);
+    expect((await heard()).map(({ status, output }) => status ?? output)).toEqual([
+      'waiting',
+      'waiting',
+      'Shipped.',
+    ]);
+  } finally {
+    await stack.stop();
+  }
+});
