@@ -225,7 +225,7 @@ export function sandboxTools(sandbox: Sandbox, options: SandboxToolsOptions = {}
     download ? save(download) : [],
     allows.has('read') ? edit : [],
     remove,
-    run,
+    allows.has('read') ? run.map((each) => ({ ...each, hasUploads: true })) : run,
   ].flat();
   return defineToolkit({ name, tools: inSequence(`sandbox ${name}`, tools) });
 }

@@ -40,6 +40,7 @@ export async function placeUploads(ctx: ToolContext, workspace: string, files: S
   try {
     for (const input of await inputsWithFiles(db, ctx, { after, through })) {
       for (const file of input.files ?? []) {
+        if (file.handBack) continue;
         const bytes = await readThreadFile(db, ctx, file.id);
         if (bytes) await place(files, file, bytes);
       }

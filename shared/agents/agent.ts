@@ -55,8 +55,8 @@ export interface AgentOptions<Id, Input extends z.ZodType, Output extends z.ZodT
   eventTypes?: readonly TaggedSchema[];
   /** If given, the types that its attachments and its tools' elements must fit. */
   elementTypes?: readonly TaggedSchema[];
-  /** The kinds of file that its model is shown. A Submission with another is refused. Default: all three. */
-  fileTypes?: readonly ('image' | 'pdf' | 'text')[];
+  /** The kinds of file that it takes. Only a sandbox reads `other`. Default: all, but `other` only with no input guard. */
+  fileTypes?: readonly ('image' | 'pdf' | 'text' | 'other')[];
   /** The Completion Tool: called alone and with success, it ends the Run, even in the grace Turn. */
   completionTool?: Completion<z.input<NoInfer<Output>>>;
   /** Actions that may end the Run when called alone. A projection declines by returning undefined. */

@@ -87,7 +87,7 @@ const AgentShape = z.strictObject({
   inputType: aFunction<(input: unknown) => Subtype>().optional(),
   eventTypes: someTypes.transform((types) => new EventTypes(...types)).optional(),
   elementTypes: someTypes.transform((types) => new ElementTypes(...types)).optional(),
-  fileTypes: z.array(FileKind).default(FileKind.options),
+  fileTypes: z.array(z.enum([...FileKind.options, 'other'])).optional(),
   completionTool: aCompletion.optional(),
   actionCompletions: z.array(aCompletion).default([]),
   update: aSchema.optional(),

@@ -67,6 +67,10 @@ const ToolShape = z
     pinned: z.boolean().default(true),
     /** For a tool in a catalogue, the tool whose search selects it. */
     foundBy: z.string().optional(),
+    /** Its arguments are text for the caller, which the output guard has yet to read. */
+    writesForCaller: z.boolean().optional(),
+    /** It works in a folder that has the Thread's uploads, so its agent takes files that no model can read. */
+    hasUploads: z.boolean().optional(),
     /** It reads the Thread's PDFs and text files, so a prompt only names them. */
     readsFiles: z.boolean().optional(),
     /** A batch's calls of the tools that share this name run one at a time, in the order asked. */

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { PerdureError } from '../errors.js';
-import { cleanName, inMiB, kindOf, MAX_TEXT_BYTES, UNKNOWN_TYPE, type FileRef } from './file.js';
+import { cleanName, UNKNOWN_TYPE, type FileRef } from './file.js';
 import { imageSize } from './image-size.js';
 import { countPages } from './pdf-pages.js';
 import { decodeText } from './text-file.js';
@@ -38,18 +38,7 @@ export function describeFile(bytes: Buffer, name?: string | null): FileRef {
   };
 }
 
-/** Refuses an upload that no model could read. */
-export function checkUpload(file: FileRef): void {
-  const name = JSON.stringify(file.name);
-  if (file.size === 0) throw new PerdureError('invalid_input', `${name} is empty`);
-  if (kindOf(file) === null)
-    throw new PerdureError(
-      'invalid_input',
-      `${name} is not a PNG, JPEG, GIF or WebP image, a PDF, or text in UTF-8 or UTF-16. Save it as one of these`,
-    );
-  if (kindOf(file) === 'text' && file.size > MAX_TEXT_BYTES)
-    throw new PerdureError(
-      'too_large',
-      `${name} is larger than the limit of ${inMiB(MAX_TEXT_BYTES)} for a text file`,
-    );
+/** Whether an agent can read an upload is decided when a Submission names it. */
+export function checkUpload({ name, size }: FileRef): void {
+  if (size === 0) throw new PerdureError('invalid_input', `${JSON.stringify(name)} is empty`);
 }

@@ -1,5 +1,5 @@
 import type { LanguageModel } from 'ai';
-import { inMiB, kindOf, type FileKind, type FileRef } from './file.js';
+import { inMiB, kindOf, MAX_TEXT_BYTES, sentBytes, type FileKind, type FileRef } from './file.js';
 
 /** Matched against the last part of a model's id. A model that is not here is asked, and may refuse. */
 const TEXT_ONLY = [
@@ -40,11 +40,18 @@ function modelObjection(file: FileRef, kind: FileKind, model: LanguageModel): st
 /** Why a file cannot be shown to an agent's model, where that is known beforehand. */
 export function objectionTo(
   file: FileRef,
-  agent: { fileTypes: readonly FileKind[] },
+  agent: { fileTypes?: readonly (FileKind | 'other')[]; guards: { input?: unknown } },
   model: LanguageModel | undefined,
 ): string | null {
   const kind = kindOf(file);
-  if (kind === null) return 'It is not an image, a PDF or text';
-  if (!agent.fileTypes.includes(kind)) return `The agent takes no ${PLURALS[kind]}`;
+  if (kind === null) {
+    // An input guard cannot read such a file, so its agent must ask for them.
+    const takesOthers = agent.fileTypes?.includes('other') ?? !agent.guards.input;
+    if (file.readWith && takesOthers) return null;
+    return 'It is not a PNG, JPEG, GIF or WebP image, a PDF, or text in UTF-8 or UTF-16';
+  }
+  if (agent.fileTypes?.includes(kind) === false) return `The agent takes no ${PLURALS[kind]}`;
+  if (kind === 'text' && sentBytes(file) > MAX_TEXT_BYTES)
+    return `It is larger than the limit of ${inMiB(MAX_TEXT_BYTES)} for a text file`;
   return model ? modelObjection(file, kind, model) : null;
 }

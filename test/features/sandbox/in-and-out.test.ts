@@ -29,12 +29,21 @@ const withDownload = (id, mode) =>
   scripted(id, batch, { tools: [sandboxTools(sandbox, { download: { network: { mode }, resolve } })] });
 const analyst = withDownload('analyst', 'Unrestricted');
 
+const choosy = (id, options) => scripted(id, batch, { tools: [sandboxTools(sandbox)], ...options });
+const guards = { input: (value) => value };
+const others = [
+  choosy('texts', { fileTypes: ['text'] }),
+  choosy('guarded', { guards }),
+  choosy('willing', { guards, fileTypes: ['other'] }),
+  choosy('bare', { tools: [] }),
+];
+
 let stack, origin;
 beforeAll(async () => {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   origin = `http://files.test:${(server.address() as any).port}`;
   stack = await startStack(
-    { agents: [analyst, withDownload('careful', 'PublicWeb')] },
+    { agents: [analyst, withDownload('careful', 'PublicWeb'), ...others] },
     { runtime: 'ephemeral' },
   );
 });
@@ -63,6 +72,29 @@ test('uploads appear once, byte for byte, and the latest of a name has that name
   const again = { threadId, files: [text('my data.csv', 'corrected\n')] };
   expect(await printed('cat "uploads/my data.csv" uploads/my*.*.csv', again)).toBe('corrected\nchanged\n');
   expect(await printed('ls', { threadId: 'another' })).toBe('');
+});
+
+const SHEET = file('sales.xlsx', Buffer.from([0x50, 0x4b, 3, 4, 0, 0xff]));
+const ANSI = file('excel.csv', Buffer.from('café;1\r\n', 'latin1'));
+const EXPORT = text('export.csv', 'row,1\n'.repeat(200_000));
+
+test('a spreadsheet, a CSV as Excel saves it and a long one reach the workspace, and the prompt only names them', async () => {
+  const sizes = await printed('for f in uploads/*; do wc -c < $f; done', { files: [SHEET, ANSI, EXPORT] });
+  expect(sizes).toBe('8\n1200000\n6\n');
+  const prompt = JSON.stringify(analyst.model.requests.at(-1).messages);
+  expect(prompt.match(/read it with sandbox_run/g)).toHaveLength(3);
+  expect(prompt).not.toContain('row,1');
+  expect(await printed('ls uploads', { agent: 'willing', files: [SHEET] })).toBe('sales.xlsx\n');
+});
+
+test.each([
+  ['bare', 'is not a PNG', SHEET],
+  ['bare', 'text in UTF-8 or UTF-16', ANSI],
+  ['bare', 'limit of 1 MiB for a text file', EXPORT],
+  ['texts', 'is not a PNG', SHEET],
+  ['guarded', 'text in UTF-8 or UTF-16', ANSI],
+])('the agent "%s" refuses a file: %s', async (agent, message, sent) => {
+  await expect(run([], { agent, files: [sent] })).rejects.toThrow(message);
 });
 
 test('a fork has the uploads of its past, and erasure leaves nothing of a workspace', async () => {

@@ -43,13 +43,8 @@ test('text reads the same however it was saved', () => {
   expect(saved.map((bytes) => decodeText(bytes))).toEqual(Array(4).fill('café\n😀'));
 });
 
-test.each([
-  [Buffer.alloc(0), '"a" is empty'],
-  [Buffer.from('café', 'latin1'), 'text in UTF-8 or UTF-16'],
-  [hex('504b0304 0000'), '"a" is not a PNG'],
-  [Buffer.alloc(2 ** 20 + 1, 'a'), 'limit of 1 MiB for a text file'],
-])('an upload that no model could read is refused: %#', (bytes, message) => {
-  expect(() => checkUpload(describeFile(bytes, 'a'))).toThrow(message);
+test('an empty upload is refused', () => {
+  expect(() => checkUpload(describeFile(Buffer.alloc(0), 'a'))).toThrow('"a" is empty');
 });
 
 test.each([

@@ -69,7 +69,7 @@ const FETCHED = [
   expect.stringMatching(/^Files from the call/),
   'File "a.pdf":',
   '<application/pdf>',
-  '(File "b.xlsx" cannot be shown. It is not an image, a PDF or text.)',
+  '(File "b.xlsx" cannot be shown. It is not a PNG, JPEG, GIF or WebP image, a PDF, or text in UTF-8 or UTF-16.)',
   'File "c.txt":\n> note',
   'File "image-1.png":',
   '<image/png>',
