@@ -33,5 +33,10 @@ export function withAudience(
     return { ...call, audience: 'staff' };
   const showsKnowledge = !tool || tool.showsContext;
   const audience = tool?.audience ?? (showsKnowledge ? setup.reasoningAudience : undefined);
-  return { ...call, ...audienceOf({ audience }) };
+  const isUnchecked = tool?.writesForCaller && agent.guards.output;
+  return {
+    ...call,
+    ...audienceOf({ audience }),
+    ...(isUnchecked && { argumentsAudience: 'staff' as const }),
+  };
 }

@@ -1,28 +1,14 @@
 import { reanchored } from '../../shared/citations/reanchor.js';
-import type { OutputPart } from '../../shared/guards/guards.js';
-import { judge, type Ruling } from '../../shared/guards/judge.js';
 import { mapStrings, type Json } from '../../shared/json.js';
 import { OUTPUT_BLOCKED, type RunState } from '../../shared/runs/run-state.js';
 import type { Fault, GuardDecision } from '../../shared/trace/guard-decision.js';
 import type { SettledCitation } from '../../shared/trace/settlement.js';
 import { groupBy } from '../../shared/collections.js';
+import { askOutputGuard } from '../attempt/ask-output-guard.js';
 import type { Attempt } from '../attempt/attempt.js';
 
 export const canRepair = ({ policy }: Attempt, run: RunState, kind: string): boolean =>
   !run.exhausted && run.notices.filter((earlier) => earlier === kind).length < policy.maxOutputRepairs;
-
-/** Undefined for an agent with no output guard. */
-export async function askOutputGuard(
-  attempt: Attempt,
-  value: unknown,
-  part: OutputPart,
-): Promise<Ruling<unknown> | undefined> {
-  const guard = attempt.agent.guards.output;
-  if (!guard) return undefined;
-  const ruling = await judge(guard, attempt.context, (check) => check.value(value, part));
-  if (ruling.guard.decision === 'failed') attempt.warn('The output guard failed', ruling.guard.reason);
-  return ruling;
-}
 
 const blocked = ({ decision, reason }: GuardDecision): Fault => ({
   ok: false,

@@ -9,7 +9,8 @@ import { isStopped } from '../../shared/trace/guard-decision.js';
 import type { Attempt } from '../attempt/attempt.js';
 import { RunFailure } from '../attempt/run-failure.js';
 import { completed, readAnswer } from './conclude.js';
-import { askOutputGuard, canRepair, guardAnswer } from './guard-output.js';
+import { askOutputGuard } from '../attempt/ask-output-guard.js';
+import { canRepair, guardAnswer } from './guard-output.js';
 
 type Output = EventOf<'model_output'>;
 type Reply = Pick<Output, 'content' | 'markers' | 'toolCalls' | 'finishReason'>;

@@ -11,8 +11,7 @@ import type { ResultDraft } from '../../store/tools/call-results.js';
 import { carry, citationsUnder, type Carried } from '../citations/carry.js';
 import type { Attempt } from '../attempt/attempt.js';
 import { resultOf } from '../tools/result-draft.js';
-import { isForStaff } from '../../shared/audience.js';
-import { readThreadFile } from '../../store/threads/thread-files.js';
+import { filesOf } from '../tools/passed-files.js';
 
 export const childOf = ({ db, ref }: Attempt, call: CallState) =>
   getSubmission(db, { ...ref, runId: childIds(call.id).runId });
@@ -65,20 +64,6 @@ async function carryProjection(
     data: null,
     elements,
   };
-}
-
-/** What a child handed back goes on to its parent's caller. Only a guard needs the bytes, which the tenant has. */
-async function filesOf({ agent, db }: Attempt, child: SubmissionRow, settlement: Settlement) {
-  const files = (settlement.files ?? [])
-    .filter((file) => !isForStaff(file))
-    .map((file) => ({ ...file, handBack: true as const }));
-  if (files.length === 0) return {};
-  const contents = new Map<string, Buffer>();
-  for (const { id } of agent.guards.result ? files : []) {
-    const bytes = await readThreadFile(db, child, id);
-    if (bytes) contents.set(id, bytes);
-  }
-  return { files, contents };
 }
 
 /** What the parent's model reads of a settled child. A child's failure is data, like any tool's. */

@@ -1,3 +1,4 @@
+import { isStaffStream } from '../../shared/audience.js';
 import { reanchored } from '../../shared/citations/reanchor.js';
 import { describeFile } from '../../shared/files/describe-file.js';
 import { cleanName, kindOf, type FileRef } from '../../shared/files/file.js';
@@ -11,6 +12,7 @@ import { AnyEvent } from '../../shared/trace/events.js';
 import type { GuardDecision } from '../../shared/trace/guard-decision.js';
 import type { ResultDraft } from '../../store/tools/call-results.js';
 import type { Attempt } from '../attempt/attempt.js';
+import { guardHandedBack } from './guard-handed-back.js';
 
 type Call = { attempt: Attempt; call: CallState };
 type Check = Checker<ResultPart>;
@@ -70,7 +72,7 @@ async function guardedDraft(check: Check, draft: ResultDraft): Promise<ResultDra
  * A call's result as its agent's guard lets it through. A guard changes only what is read: a call that succeeded still
  * has, so that the model does not make it again, and one that failed still has failed.
  */
-export async function guardResult(of: Call, draft: ResultDraft): Promise<ResultDraft> {
+async function throughResultGuard(of: Call, draft: ResultDraft): Promise<ResultDraft> {
   const ruling = await rule(of, (check) => guardedDraft(check, draft));
   if (!ruling) return draft;
   const { guard } = ruling;
@@ -78,6 +80,17 @@ export async function guardResult(of: Call, draft: ResultDraft): Promise<ResultD
   if (draft.error)
     return { error: `The call failed. Its error is withheld: ${why(guard)}`, fatal: draft.fatal, guard };
   return { text: `The call succeeded, so do not repeat it. Its result is withheld: ${why(guard)}`, guard };
+}
+
+/** A call's result after its agent's guards: `result`, and then `output` for the files that go to customers. */
+export async function guardResult(of: Call, given: ResultDraft): Promise<ResultDraft> {
+  const { attempt, call } = of;
+  const draft = await throughResultGuard(of, given);
+  const reachesCustomers = !call.caller && !isStaffStream(call.stream);
+  if (!attempt.agent.guards.output || !reachesCustomers || !draft.files) return draft;
+  const { files, contents, refusals } = await guardHandedBack(attempt, draft);
+  const text = refusals.length > 0 ? [draft.text ?? [], refusals].flat().join('\n\n') : draft.text;
+  return { ...draft, text, contents, files: files.length > 0 ? files : undefined };
 }
 
 /** The text of an error that is kept apart from a result: a failed try's, or the cause of an Unknown Outcome. */

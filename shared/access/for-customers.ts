@@ -1,7 +1,7 @@
 // Takes what is for staff out of a record. Sight applies this for a customer, before the rules for all non-operators.
 import type { DraftContent } from '../live/draft.js';
 import type { Citation, Element, Marker } from '../trace/elements.js';
-import { Input, ROOT, Withheld, builtIn, type ThreadEvent } from '../trace/events.js';
+import { Input, ROOT, Withheld, builtIn, type ThreadEvent, type ToolCall } from '../trace/events.js';
 import type { Settlement } from '../trace/settlement.js';
 import { isForStaff, isStaffStream, withoutToolNames, type Addressed } from '../audience.js';
 
@@ -55,12 +55,15 @@ function withoutStaffSources<Holder extends { elements: Element[]; citations?: C
   };
 }
 
+const withoutHeldArguments = (call: ToolCall): ToolCall =>
+  call.argumentsAudience ? { ...call, arguments: {}, translated: [], malformed: undefined } : call;
+
 export function customerEvent(whole: ThreadEvent): ThreadEvent {
   if (isForStaff(whole) || isStaffStream(whole.stream)) return placeholder(whole);
   if (whole.type === 'model_output')
     return {
       ...whole,
-      toolCalls: shown(whole.toolCalls),
+      toolCalls: shown(whole.toolCalls).map(withoutHeldArguments),
       markers: markers(whole.markers),
       reasoning: whole.reasoningAudience ? null : whole.reasoning,
     };

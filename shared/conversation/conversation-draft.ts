@@ -90,8 +90,14 @@ class ConversationDraft {
         });
         const numberOf = (id: string) => this.catalogue.numbers.get(id);
         const text = citedText(event.text ?? asText(event.payload), event.citations ?? [], numberOf);
-        const { files } = event;
-        return this.add({ kind: 'input', ...placeOf(event), text, elements, ...(files && { files }) });
+        const files = event.files?.filter(({ handBack }) => !handBack) ?? [];
+        return this.add({
+          kind: 'input',
+          ...placeOf(event),
+          text,
+          elements,
+          ...(files.length > 0 && { files }),
+        });
       }
       case 'notice':
         return this.add({ kind: 'note', ...placeOf(event), text: event.text });

@@ -19,7 +19,7 @@ export interface Checking<Part extends string> {
 
 export type InputPart = 'input' | 'answer' | 'attachment' | 'file' | 'file_name' | 'text';
 export type ResultPart = 'data' | 'text' | 'error' | 'elements' | 'events' | 'progress' | 'step' | 'file';
-export type OutputPart = 'answer' | 'commentary' | 'file';
+export type OutputPart = 'answer' | 'commentary' | 'file' | 'file_name';
 
 export interface InputContext extends Caller {
   agentId: string;
@@ -42,8 +42,8 @@ export interface Guards<Input = unknown, Output = unknown> {
   input?: Guard<Input | string, InputContext, InputPart>;
   /** Runs on each part of what a tool returns, throws or reports, before that is stored. */
   result?: Guard<Json, ResultContext, ResultPart>;
-  /** Runs before a customer sees the answer, the text that goes with a Tool Call, or a text file that the model wrote. */
-  output?: Guard<Output, RunContext, OutputPart>;
+  /** Runs before a customer sees the answer, the text that goes with a Tool Call, or a file that is handed back. Every part but `answer` is one text. */
+  output?: Guard<Output | string, RunContext, OutputPart>;
   /** The answer once `output` has blocked one and no repair is left. Default: the Run fails. */
   blockedReply?: Output;
 }

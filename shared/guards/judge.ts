@@ -50,6 +50,8 @@ export async function judge<Context, Part extends string, Value>(
       if (returned === undefined) throw new GuardMistake('It returned nothing. Return the value to use');
       if (typeof value === 'string' && part !== 'input' && part !== 'data' && typeof returned !== 'string')
         throw new GuardMistake(`It returned no text for the part "${part}"`);
+      if (part === 'answer' && typeof value !== 'string' && typeof returned === 'string')
+        throw new GuardMistake('It returned text for an answer that is not text');
       const after = resultJson(returned);
       if (isTooDeep(after)) throw new GuardMistake('What it returned is nested too deep');
       if (canonicalJson(after) !== before) isChanged = true;

@@ -166,8 +166,10 @@ export const toolOutputs = (runId: string, run: RunState): EventDraft[] =>
 
 function applyToRoot(run: RunState, event: ThreadEvent): RunState {
   switch (event.type) {
-    case 'input':
-      return { ...run, phase: 'asking', notices: [], compacted: false };
+    case 'input': {
+      const asking: RunState = { ...run, phase: 'asking', notices: [], compacted: false };
+      return event.files ? { ...asking, files: withHandedBack(run.files, event) } : asking;
+    }
     case 'configured':
       return { ...run, setup: event };
     case 'model_output':

@@ -44,6 +44,10 @@ export function toolsOf<Tools extends AnyTool>({ name, audience }: Toolkit<Tools
 export const showingContext = <Shown extends AnyTool>(tool: Shown): Shown =>
   Object.freeze({ ...tool, showsContext: true });
 
+/** For a built-in tool whose arguments are text for the caller, which the output guard has yet to read. */
+export const writingForCaller = <Writing extends AnyTool>(tool: Writing): Writing =>
+  Object.freeze({ ...tool, writesForCaller: true });
+
 /** For a built-in tool that touches nothing but its own Thread's log. A replay runs it, where others get recorded results. */
 export const selfContained = <Own extends AnyTool>(tool: Own): Own =>
   Object.freeze({ ...tool, selfContained: true });

@@ -162,6 +162,8 @@ export const ToolCall = z.object({
   /** The text that the model wrote, when it was not a JSON object. */
   malformed: z.string().optional(),
   audience: Audience.optional(),
+  /** Set if customers see the call, but not what the model wrote in it. */
+  argumentsAudience: Audience.optional(),
 });
 export type ToolCall = z.infer<typeof ToolCall>;
 

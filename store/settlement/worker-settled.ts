@@ -1,4 +1,5 @@
 import { publicFailure } from '../../shared/access/sight.js';
+import { isForStaff } from '../../shared/audience.js';
 import type { WorkerReport } from '../../shared/agents/delegation.js';
 import type { ParentLink } from '../../shared/subagents/parent-link.js';
 import type { Settlement, RunUsage } from '../../shared/trace/settlement.js';
@@ -70,12 +71,14 @@ export async function workerSettled(
     exhausted,
     sealed,
   };
+  const files = thread.row.audience ? [] : (settlement.files ?? []).filter((file) => !isForStaff(file));
+  const passed = files.length > 0 ? `, whose files go with your answer (${files.length})` : '';
   await sendMessage(thread, {
     key: `report/${submission.id}`,
     kind: 'report',
     to: { threadId: link.threadId, agentId: link.agent },
     payload: report,
-    heading: `Report from your background worker "${link.delegation}":`,
+    heading: `Report from your background worker "${link.delegation}"${passed}:`,
     ...(await causedBy(thread, submission)),
   });
 }

@@ -1,11 +1,18 @@
 import { Chat } from '@ai-sdk/react';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { DefaultChatTransport } from 'ai';
-import { createEphemeralRuntime, defineTool, GuardError, handBackTool, toolResult } from 'perdure';
+import {
+  createEphemeralRuntime,
+  defineBackgroundWorker,
+  defineTool,
+  GuardError,
+  handBackTool,
+  toolResult,
+} from 'perdure';
 import { z } from 'zod';
-import { customerSettlement } from '../../../shared/access/for-customers.js';
+import { customerEvent, customerSettlement } from '../../../shared/access/for-customers.js';
 import { calls, scripted, under } from '../../activities/subagents/support.js';
-import { startStack } from '../../support/stack.js';
+import { eventually, startStack } from '../../support/stack.js';
 import { lastPrompt } from './support.js';
 
 const SHEET = Buffer.from([0x50, 0x4b, 3, 4, 0, 0xff]);
@@ -47,9 +54,21 @@ const guards = {
 };
 const guarded = scripted('guarded', follow, { tools: [...tools, under(writer)], guards });
 
+const { output } = guards;
+const structured = scripted('structured', (request) => (request.turn < 2 ? follow(request) : '{"ok":true}'), {
+  tools,
+  output: z.object({ ok: z.boolean() }),
+  guards: { output: (value) => (typeof value === 'string' ? output(value) : value) },
+});
+const worker = defineBackgroundWorker({ name: 'w', description: '', agent: writer });
+const lead = scripted('lead', (request) => (request.input.startsWith('[') ? follow(request) : 'Done.'), {
+  tools: [worker, under(writer), tool('own', () => handed('own.txt', 'darn'))],
+  guards: { output },
+});
+
 let stack, client;
 beforeAll(async () => {
-  stack = await startStack({ agents: [writer, guarded] }, { runtime: 'ephemeral' });
+  stack = await startStack({ agents: [writer, guarded, structured, lead] }, { runtime: 'ephemeral' });
   client = stack.client;
 });
 afterAll(() => stack.stop());
@@ -123,6 +142,37 @@ test("a Subagent's files go on to its parent's caller, through the parent's resu
     { input: JSON.stringify([write('a.txt', 'card 4111'), ['memo']]) },
   ]);
   expect(await contents(done)).toEqual({ 'a.txt': 'card ****' });
+});
+
+const DRAFTS = [write('darn.txt', 'darn it'), write('b.txt', 'We guarantee it')];
+
+test('the output guard of an agent with structured output reads its files and their names', async () => {
+  const done = await run('structured', ...DRAFTS);
+  expect([done.output, await contents(done)]).toEqual([{ ok: true }, { '....txt': '... it' }]);
+});
+
+test('customers cannot read in the call what the guard took out of the file', async () => {
+  const { threadId } = await run('structured', ...DRAFTS);
+  const events = await stack.events(threadId);
+  const replies = JSON.stringify(events.filter(({ type }) => type !== 'input').map(customerEvent));
+  expect(replies).toContain('hand_back_file');
+  expect(replies).not.toMatch(/darn|We guarantee/);
+});
+
+test("the output guard reads the files of a Subagent and of the application's tool", async () => {
+  const done = await run('lead', ['own'], ['ask', { input: JSON.stringify(DRAFTS) }]);
+  expect(await contents(done)).toEqual({ 'own.txt': '...', '....txt': '... it' });
+});
+
+test("a Background Worker's files are on the Settlement of the Run that reads its report, guarded", async () => {
+  const { threadId } = await run('lead', ['w_start', { input: JSON.stringify([...DRAFTS, ['memo']]) }]);
+  const { settlement } = await eventually(async () => (await stack.events(threadId, 'finished'))[1]);
+  expect(await contents({ threadId, ...settlement })).toEqual({ '....txt': '... it' });
+  const { input, messages } = lead.model.requests.at(-1);
+  expect(input).toMatch(/files go with your answer[^]*not handed back: Promise nothing/);
+  expect(JSON.stringify(messages)).not.toContain('... it');
+  const fork = await client.fork(threadId);
+  expect(await contents({ ...settlement, threadId: fork.threadId })).toEqual({ '....txt': '... it' });
 });
 
 test('a chat ends its answer with each file once, live and after a reload', async () => {

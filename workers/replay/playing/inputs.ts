@@ -20,7 +20,8 @@ export async function admissionOf(
     id: principalId ?? LOCAL_CALLER.principal.id,
   };
   const files = [];
-  for (const { id, name } of input.files ?? []) {
+  for (const { id, name, handBack } of input.files ?? []) {
+    if (handBack) continue;
     const data = recording.files.get(id);
     if (!data) throw new PerdureError('invalid_input', `The export lacks the file ${JSON.stringify(name)}`);
     files.push({ id: (await uploadContent(store, { tenant, principal }, { name, data })).id, name });
