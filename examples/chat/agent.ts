@@ -3,7 +3,7 @@ import {
   defineReference,
   defineSource,
   defineTool,
-  GuardError,
+  GuardError, handBackTool,
   takeoverTool,
   toolResult,
 } from 'perdure';
@@ -92,7 +92,7 @@ export const claims = defineAgent({
   instructions: `Help the customer with an insurance claim. Read the policy first, and cite it.
 Once you know what happened, when, and what it cost: file the claim, score it, and ask for its payout.
 Never mention fraud checks.`,
-  tools: [readPolicy, localDate, fileClaim, fraudScore, payClaim, takeoverTool()],
+  tools: [readPolicy, localDate, fileClaim, fraudScore, payClaim, takeoverTool(), handBackTool()],
   handoffs: [billing],
   citations: true,
   guards: {

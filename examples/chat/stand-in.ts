@@ -58,6 +58,9 @@ function claim(request: ScriptedRequest) {
 function desk(request: ScriptedRequest) {
   const { input, results } = request;
   if (results[0]?.name === 'ask_for_person') return 'I have asked a colleague to join us.';
+  if (results[0]?.name === 'hand_back_file') return 'Here is the form.';
+  if (/\bform\b/i.test(input))
+    return call('hand_back_file', { name: 'Claim form.txt', text: 'What happened:\nWhen:\nWhat it cost:\n' });
   if (/person|human/i.test(input)) return call('ask_for_person', { reason: 'The customer asked.' });
   if (ABOUT_BILLING.test(input)) return call('transfer_to_billing');
   // A careless model, even when it is told again: the output guard keeps this from the customer.

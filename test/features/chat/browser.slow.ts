@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
@@ -153,6 +153,21 @@ test('a Deny that came second says so, and its card keeps its place', async () =
   await see('waits for an adjuster');
   expect(await card.textContent()).toContain('Your Deny did not count.');
   expect([(await card.boundingBox()).height, problems]).toEqual([height, []]);
+}, 120_000);
+
+test('a file that is handed back can be saved, also after a reload', async () => {
+  const { page, problems, say } = await open();
+  await say('Send me a form');
+  const link = page.getByRole('link', { name: 'Claim form.txt' });
+  await link.waitFor();
+  await page.reload();
+  const [download] = await Promise.all([page.waitForEvent('download'), link.click()]);
+  await page.screenshot({ path: '.cache/chat-file.png' });
+  expect([download.suggestedFilename(), readFileSync(await download.path(), 'utf8'), problems]).toEqual([
+    'Claim form.txt',
+    'What happened:\nWhen:\nWhat it cost:\n',
+    [],
+  ]);
 }, 120_000);
 
 test('a person takes over, writes, and hands back', async () => {

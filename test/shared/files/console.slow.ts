@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
-import { toolResult } from 'perdure';
+import { handBackTool, toolResult } from 'perdure';
 import { agent, tool, useConsole } from '../../api/console/open-console.js';
 import { file, png } from './samples.js';
 import { userParts } from './support.js';
@@ -10,7 +10,10 @@ const tools = [tool('report', { run: () => toolResult({ files: [file('report.htm
 const script = ({ input, turn, messages }) =>
   input === 'report' && turn === 0 ? { toolCalls: [{ name: 'report' }] } : userParts(messages);
 
-const app = useConsole(() => ({ agents: [agent('reader', script, { tools })] }), { runtime: 'ephemeral' });
+const draft = (text) => ({ toolCalls: [{ name: 'hand_back_file', input: { name: 'März Bericht.md', text } }] });
+const writer = agent('writer', [draft('Draft'), draft('Grüße'), 'Here it is.'], { tools: [handBackTool()] });
+
+const app = useConsole(() => ({ agents: [agent('reader', script, { tools }), writer] }), { runtime: 'ephemeral' });
 
 const picked = (name, buffer) => ({ name, buffer, mimeType: 'application/octet-stream' });
 
@@ -31,7 +34,7 @@ test('files are attached, taken off again after a refusal, sent with no text and
   await attach(page, picked('photo.png', png('console')));
   await attach(page, picked('sheet.xlsx', Buffer.from([0x50, 0x4b, 0, 0xff])));
   await page.button('Submit').click();
-  await page.see('"sheet.xlsx" is not a PNG');
+  await page.see('"sheet.xlsx" cannot be read. It is not a PNG');
   await page.button('Remove sheet.xlsx').click();
   await page.button('Submit').click();
   await page.see('<image/png>');
@@ -42,4 +45,11 @@ test('files are attached, taken off again after a refusal, sent with no text and
 test("a tool's page is saved, and never opened", async () => {
   const page = await app.openThread(await app.stack.client.run('reader', 'report'));
   expect(`${await saved(page, 'report.html')}`).toBe(PAGE);
+});
+
+test('the file that a Run handed back is saved in its last version', async () => {
+  const page = await app.openThread(await app.stack.client.run('writer', 'Report'));
+  await page.see('Here it is.');
+  await page.screenshot({ path: '.cache/handed-back.png' });
+  expect(`${await saved(page, 'März Bericht.md')}`).toBe('Grüße');
 });
