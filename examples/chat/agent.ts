@@ -3,7 +3,8 @@ import {
   defineReference,
   defineSource,
   defineTool,
-  GuardError, handBackTool,
+  GuardError,
+  handBackTool,
   takeoverTool,
   toolResult,
 } from 'perdure';

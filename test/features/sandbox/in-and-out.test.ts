@@ -7,6 +7,7 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { bubblewrapSandbox, sandboxTools, unisolatedSandbox } from 'perdure/sandbox';
 import { calls, scripted } from '../../activities/subagents/support.js';
 import { file, png } from '../../shared/files/samples.js';
+import { userParts } from '../../shared/files/support.js';
 import { eventually, startStack } from '../../support/stack.js';
 
 const directory = fs.mkdtempSync(join(tmpdir(), 'perdure-sandbox-'));
@@ -81,7 +82,7 @@ const EXPORT = text('export.csv', 'row,1\n'.repeat(200_000));
 test('a spreadsheet, a CSV as Excel saves it and a long one reach the workspace, and the prompt only names them', async () => {
   const sizes = await printed('for f in uploads/*; do wc -c < $f; done', { files: [SHEET, ANSI, EXPORT] });
   expect(sizes).toBe('8\n1200000\n6\n');
-  const prompt = JSON.stringify(analyst.model.requests.at(-1).messages);
+  const prompt = userParts(analyst.model.requests.at(-1).messages);
   expect(prompt.match(/read it with sandbox_run/g)).toHaveLength(3);
   expect(prompt).not.toContain('row,1');
   expect(await printed('ls uploads', { agent: 'willing', files: [SHEET] })).toBe('sales.xlsx\n');

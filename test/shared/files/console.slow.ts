@@ -10,10 +10,14 @@ const tools = [tool('report', { run: () => toolResult({ files: [file('report.htm
 const script = ({ input, turn, messages }) =>
   input === 'report' && turn === 0 ? { toolCalls: [{ name: 'report' }] } : userParts(messages);
 
-const draft = (text) => ({ toolCalls: [{ name: 'hand_back_file', input: { name: 'März Bericht.md', text } }] });
+const draft = (text) => ({
+  toolCalls: [{ name: 'hand_back_file', input: { name: 'März Bericht.md', text } }],
+});
 const writer = agent('writer', [draft('Draft'), draft('Grüße'), 'Here it is.'], { tools: [handBackTool()] });
 
-const app = useConsole(() => ({ agents: [agent('reader', script, { tools }), writer] }), { runtime: 'ephemeral' });
+const app = useConsole(() => ({ agents: [agent('reader', script, { tools }), writer] }), {
+  runtime: 'ephemeral',
+});
 
 const picked = (name, buffer) => ({ name, buffer, mimeType: 'application/octet-stream' });
 

@@ -66,6 +66,8 @@ test("an option's label stays with its own explanation", () => {
 });
 
 test("a CSV's header is repeated, and not the line that names its separator", () => {
-  const passages = [...splitPassages(`sep=;\nname;price\n${'tea;3\n'.repeat(30)}`, { format: 'csv', limit: 100 })];
+  const passages = [
+    ...splitPassages(`sep=;\nname;price\n${'tea;3\n'.repeat(30)}`, { format: 'csv', limit: 100 }),
+  ];
   expect(passages.at(-1)!.tableHeader).toBe('name;price');
 });
