@@ -1,5 +1,5 @@
 import { PartData } from '../../shared/live/live-part.js';
-import { InboxRequest, RequestView } from '../../shared/requests/request.js';
+import { RequestView } from '../../shared/requests/request.js';
 import { MessageView, WorkerView } from '../../shared/subagents/views.js';
 import { RunUsage, Settlement } from '../../shared/trace/settlement.js';
 import { Receipt, SubmissionBody, SubmissionView } from '../../shared/submissions/submission.js';
@@ -17,7 +17,6 @@ const NAMED = {
   RunUsage,
   Submission: SubmissionView,
   Request: RequestView,
-  InboxRequest,
   Thread: ThreadView,
   Event: AnyEvent,
   Worker: WorkerView,

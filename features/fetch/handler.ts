@@ -2,6 +2,7 @@
 // streams keep their back-pressure and hear of a client that leaves.
 import { createServer, request as send, type IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
+import type { ReadableStream as NodeWebStream } from 'node:stream/web';
 import express, { type RequestHandler } from 'express';
 import { problems } from '../../api/http/problems.js';
 import type { FeatureApi } from '../../api/http/route.js';
@@ -97,7 +98,7 @@ export function buildFetchHandler(
       outgoing.on('error', reject).on('response', (reply) => resolve(responseOf(request, reply)));
       if (!body) return void outgoing.end();
       // Not `pipeline`: cancelling a body that was refused unread would make some hosts drop the refusal too.
-      Readable.fromWeb(body)
+      Readable.fromWeb(body as NodeWebStream)
         .on('error', (error) => outgoing.destroy(error))
         .pipe(outgoing);
     });

@@ -45,6 +45,16 @@ export const EarlierCall = z.object({
 });
 export type EarlierCall = z.infer<typeof EarlierCall>;
 
+/** What became of the call that an approval let through. */
+export const ApprovedCall = z.object({
+  outcome: EarlierCall.shape.outcome,
+  result: z
+    .string()
+    .optional()
+    .describe('The start of its result or error. For whoever approved it, and operators.'),
+});
+export type ApprovedCall = z.infer<typeof ApprovedCall>;
+
 export const RequestView = z.object({
   id: z.string(),
   kind: RequestKind,
@@ -86,25 +96,12 @@ export const RequestView = z.object({
   evidence: z.array(JsonValue).optional(),
   /** For an approval: the Thread's latest earlier calls of this tool, oldest first. */
   earlierCalls: z.array(EarlierCall).optional(),
-});
-export type RequestView = z.infer<typeof RequestView>;
-
-/** What became of the call that an approval let through. */
-export const ApprovedCall = z.object({
-  outcome: EarlierCall.shape.outcome,
-  result: z
-    .string()
-    .optional()
-    .describe('The start of its result or error. For whoever approved it, and operators.'),
-});
-export type ApprovedCall = z.infer<typeof ApprovedCall>;
-
-/** A Request as the Requests API gives it to one caller. */
-export const InboxRequest = RequestView.extend({
-  mayAnswer: z.boolean().describe('Whether the caller has the role that answering needs.'),
+  /** From the Requests API: whether the caller has the role that answering needs. */
+  mayAnswer: z.boolean().optional(),
+  /** From the Requests API, once it is approved. */
   call: ApprovedCall.optional(),
 });
-export type InboxRequest = z.infer<typeof InboxRequest>;
+export type RequestView = z.infer<typeof RequestView>;
 
 /** An id belongs to one question of one call, so an old answer can never land on a newer call. */
 export const requestIdOf = (callId: string, question: string): string =>

@@ -1,11 +1,9 @@
-import type { InboxRequest } from '../../../../shared/requests/request.js';
+import type { RequestView } from '../../../../shared/requests/request.js';
 import { client, hasCode } from '../data/api.js';
 
 /** A Request as a list holds it. One is `gone` once its Thread has been erased. */
-export type KeptRequest = Omit<InboxRequest, 'status' | 'mayAnswer'> & {
-  status: InboxRequest['status'] | 'gone';
-  /** Left out for a signed link, which is itself the leave to answer. */
-  mayAnswer?: boolean;
+export type KeptRequest = Omit<RequestView, 'status'> & {
+  status: RequestView['status'] | 'gone';
 };
 
 const mayChange = ({ status, call }: KeptRequest) =>
@@ -21,7 +19,7 @@ async function readAgain(request: KeptRequest): Promise<KeptRequest> {
 }
 
 /** The Requests shown so far, updated in place, followed by those of `listed` that are new. */
-export async function keepInPlace(shown: KeptRequest[], listed: InboxRequest[]): Promise<KeptRequest[]> {
+export async function keepInPlace(shown: KeptRequest[], listed: RequestView[]): Promise<KeptRequest[]> {
   const kept = shown.map(async (request) => {
     if (!mayChange(request)) return request;
     const current = listed.find(({ id }) => id === request.id) ?? (await readAgain(request));
