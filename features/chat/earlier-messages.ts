@@ -7,7 +7,8 @@ import { asText } from '../../shared/json.js';
 import { identify, parseAgentInput, prepareAdmission } from '../../shared/submissions/submission.js';
 import type { ThreadRow } from '../../store/database/tables.js';
 import { refusalOfWork } from '../../store/submissions/admit.js';
-import { importNote, importThread, isBlank, MAX_MESSAGES } from '../import/index.js';
+import { isBlank } from '../../store/threads/is-blank.js';
+import { importNote, importThread, MAX_MESSAGES } from '../import/index.js';
 import { ChatMessage, inputIn, refusal, type ChatBody } from './body.js';
 import type { Chat } from './chat.js';
 

@@ -5,10 +5,10 @@ import { newId, type Caller } from '../../shared/identity.js';
 import { findAgent, onlyListed } from '../../shared/submissions/submission.js';
 import { ROOT } from '../../shared/trace/events.js';
 import type { Backend } from '../../store/backend.js';
-import type { Database, ThreadRow } from '../../store/database/tables.js';
-import { readBatch, refOf, selectRecords } from '../../store/log/thread-log.js';
+import { readBatch } from '../../store/log/thread-log.js';
 import type { Store } from '../../store/store.js';
 import { openThread } from '../../store/submissions/admit.js';
+import { isBlank } from '../../store/threads/is-blank.js';
 import type { LockedThread } from '../../store/threads/locked-thread.js';
 import { keepForSearch } from '../../store/threads/search-texts.js';
 import { keepResultFiles } from '../../store/threads/thread-files.js';
@@ -28,13 +28,6 @@ export interface ImportRequest extends Caller {
   agent: string;
   messages: unknown[];
   ownerId?: string;
-}
-
-/** Whether nothing has been said in a Thread. A message that a guard blocked has left only its mark. */
-export async function isBlank(db: Database, thread: ThreadRow): Promise<boolean> {
-  if (thread.lastPosition > 0 || thread.parent !== null) return false;
-  const said = selectRecords(db, refOf(thread)).where('type', 'not in', ['opened', 'input_blocked']);
-  return (await said.limit(1).executeTakeFirst()) === undefined;
 }
 
 /** Returns the offset at which the history ends. */

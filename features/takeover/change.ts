@@ -7,7 +7,6 @@ import type { Backend } from '../../store/backend.js';
 import { readBatch, type ThreadRef } from '../../store/log/thread-log.js';
 import type { Store } from '../../store/store.js';
 import { withThread, type LockedThread } from '../../store/threads/locked-thread.js';
-import { markActive } from '../../store/threads/activity.js';
 import { keepForSearch } from '../../store/threads/search-texts.js';
 import { silenceAgent } from './silence.js';
 import { deleteTakeover, findTakeover } from './tables.js';
@@ -119,7 +118,7 @@ export async function writeAsStaff(backend: Backend, act: Act & { text: string; 
     if (!isSame) throw conflictIn('Idempotency-Key', 'This key was used with another text');
     if (!isRepeat) {
       await keepForSearch(thread, text);
-      await markActive(thread);
+      thread.markActive();
     }
     return { offset: message.offset };
   });

@@ -91,7 +91,9 @@ export const ThreadView = z.object({
   activeSubmissionId: z.string().nullable().describe('The Submission that holds the lane.'),
   lastOffset: z.int(),
   createdAt: z.string(),
-  activeAt: z.string().describe('When it last got a Submission or a message from staff.'),
+  activeAt: z
+    .string()
+    .describe('When it last got a Submission, a Settlement, an answer to a Request or a message from staff.'),
   updatedAt: z.string(),
 });
 export type ThreadView = z.infer<typeof ThreadView>;

@@ -125,7 +125,7 @@ export type ThreadProgress = Pick<
   'epoch' | 'laneHolder' | 'lastPosition' | 'lastOffset' | 'lastHash' | 'sealed'
 >;
 
-export const writeProgress = compiledOnce((db, row: ThreadRow) => {
+function updateProgress(db: Database, row: ThreadRow) {
   const { epoch, laneHolder, lastPosition, lastOffset, lastHash, sealed, updatedAt } = row;
 
   return db
@@ -133,7 +133,14 @@ export const writeProgress = compiledOnce((db, row: ThreadRow) => {
     .set({ epoch, laneHolder, lastPosition, lastOffset, lastHash, sealed, updatedAt })
     .where('tenant', '=', row.tenant)
     .where('id', '=', row.id);
-});
+}
+
+export const writeProgress = compiledOnce(updateProgress);
+
+/** A statement of its own, because SQLite rewrites the indexes of a column that is set, even to the value it had. */
+export const writeActiveProgress = compiledOnce((db, row: ThreadRow) =>
+  updateProgress(db, row).set({ activeAt: row.updatedAt }),
+);
 
 export type NewThread = Pick<ThreadRow, 'tenant' | 'id' | 'agentId' | 'ownerId'> & Partial<ThreadRow>;
 

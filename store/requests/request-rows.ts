@@ -147,6 +147,7 @@ export async function closeRequest(
     payload,
     guard: response.guarded?.guard,
   });
+  if (by !== null) thread.markActive();
   await updateRequest(thread, row.id, { status, closedAt: now(), response: JSON.stringify(response) });
 }
 

@@ -69,6 +69,7 @@ const sideStream = async (thread: LockedThread, { position }: SubmissionRow) =>
 
 async function record(thread: LockedThread, row: SubmissionRow, settlement: Settlement, place: Place) {
   await thread.append(`${row.id}/settlement`, terminalEvent(row, settlement, place));
+  thread.markActive();
   const settledAt = now();
   await updateSubmission(thread, row.id, {
     status: 'settled',

@@ -11,11 +11,11 @@ import {
   type Receipt,
   type SubmitOptions,
 } from '../../shared/submissions/submission.js';
-import type { Database, SubmissionRow, ThreadRow } from '../database/tables.js';
+import type { Database, SubmissionRow } from '../database/tables.js';
 import { holdUploads } from '../threads/thread-files.js';
 import type { NewWork, Store, Transaction } from '../store.js';
 import { LockedThread } from '../threads/locked-thread.js';
-import { markActive } from '../threads/activity.js';
+import { isBlank } from '../threads/is-blank.js';
 import { keepForSearch } from '../threads/search-texts.js';
 import { fillLane } from './lane.js';
 import { admissionFrom, dropRepeatedUploads } from './guarded-admission.js';
@@ -90,8 +90,6 @@ export async function refusalOfWork(store: Store, work: NewWork): Promise<Perdur
   }
 }
 
-const isInUse = ({ lastPosition, forkedFrom }: ThreadRow): boolean => lastPosition > 0 || !!forkedFrom;
-
 export interface AdmitOptions extends Pick<SubmitOptions, 'expect'> {
   id?: string;
   /** Set for work that comes from an agent. A child's Thread takes no other. */
@@ -108,7 +106,7 @@ export async function admitInto(
 ): Promise<Receipt> {
   const earlier = await earlierReceipt(thread.db, admission);
   if (earlier) return earlier;
-  if (expect === 'new' && isInUse(thread.row))
+  if (expect === 'new' && !(await isBlank(thread.db, thread.row)))
     throw conflictIn('threadId', 'A Thread with this id exists. Choose another id, or write in that Thread');
   if (thread.row.parent !== null && !lineage)
     throw new PerdureError('conflict', "A Subagent's Thread takes work from its parent alone");
@@ -153,7 +151,7 @@ export async function admitInto(
     .values({ ...thread.ref, submissionId: id, body })
     .execute();
   await keepForSearch(thread, isHidden ? '' : input);
-  if (isInUse(thread.row)) await markActive(thread);
+  thread.markActive();
   thread.update({ lastPosition: row.position });
   await fillLane(thread);
   return receiptOf(row);

@@ -20,6 +20,7 @@ import {
   readBatch,
   readBeforeAppend,
   readLastSeq,
+  writeActiveProgress,
   writeProgress,
   type ThreadProgress,
 } from '../log/thread-log.js';
@@ -63,6 +64,7 @@ export class LockedThread implements Transaction {
   producerEpoch: number | null | undefined;
   private folded: Folded | undefined;
   private changed = false;
+  private isActive = false;
 
   private constructor(
     tx: Transaction,
@@ -94,6 +96,12 @@ export class LockedThread implements Transaction {
   update(changes: Partial<ThreadProgress>): void {
     this.changed = true;
     this.row = { ...this.row, ...changes };
+  }
+
+  /** Moves the Thread to the top of the lists that are ordered by activity. */
+  markActive(): void {
+    this.changed = true;
+    this.isActive = true;
   }
 
   /** The Thread's exact state, this transaction's appends included. */
@@ -182,7 +190,8 @@ export class LockedThread implements Transaction {
   /** Writes the row's changes. The store calls it as the transaction ends. */
   async flush(): Promise<void> {
     const { store, ref, folded, row } = this;
-    if (this.changed) await writeProgress(this.db, { ...row, updatedAt: now() });
+    const write = this.isActive ? writeActiveProgress : writeProgress;
+    if (this.changed) await write(this.db, { ...row, updatedAt: now() });
     this.afterCommit(() => {
       if (folded?.hash === row.lastHash) store.states.set(keyOf(ref), folded);
       const settles = this.batches.some(({ events }) => events.some(settlementIn));

@@ -9,6 +9,9 @@ const doubtful = tool('doubtful', {
   approval: true,
   run: () => Promise.reject(new Error('The line dropped')),
 });
+const slowCall: any = {};
+const slowResult = new Promise((resolve) => Object.assign(slowCall, { resolve }));
+const slow = tool('slow', { approval: true, run: () => slowResult });
 const tickets = defineEventSource({
   name: 'tickets',
   event: z.object({ queue: z.string() }),
@@ -18,7 +21,7 @@ const tickets = defineEventSource({
 
 let stack, as;
 beforeAll(async () => {
-  const agents = [{ ...desk, tools: [...desk.tools, doubtful] }];
+  const agents = [{ ...desk, tools: [...desk.tools, doubtful, slow] }];
   stack = await startStack(
     { model, agents, eventSources: [tickets], auth: { apiKeys } },
     { runtime: 'ephemeral' },
@@ -41,6 +44,21 @@ describe('Threads', () => {
     await as.operator.takeOver('b', {});
     await as.operator.writeAsStaff('b', 'Hello');
     expect(await found({ order: 'active' }, as.colleague)).toEqual(['b', 'a', 'c']);
+  });
+
+  test("a person's answer moves a Thread up, and so does the end of its Run", async () => {
+    const request = await firstRequest(as.both, await as.both.submit('desk', 'slow', { threadId: 'asking' }));
+    const top = async () => (await found({ order: 'active' }, as.both))[0];
+    await as.both.run('desk', 'hello', { threadId: 'later' });
+    expect(await top()).toBe('later');
+    await as.approver.respond(request.id, { approved: true });
+    expect(await top()).toBe('asking');
+
+    await as.both.run('desk', 'hello', { threadId: 'later' });
+    expect(await top()).toBe('later');
+    slowCall.resolve('done');
+    await as.both.settlement(request.submissionId);
+    expect(await top()).toBe('asking');
   });
 
   test('a fork names its source, and has the title and the words of the past that it holds', async () => {
@@ -68,6 +86,13 @@ describe('submitting', () => {
     expect(await refusal(as.owner.submit('desk', 'hello', { ...how, idempotencyKey: 'second' }))).toBe(
       'conflict',
     );
+  });
+
+  test('`expect: new` joins no imported conversation', async () => {
+    const messages = [{ role: 'user', content: 'From the old system' }];
+    await as.operator.importThread('imported', { agent: 'desk', messages });
+    const joining = as.operator.submit('desk', 'hello', { threadId: 'imported', expect: 'new' });
+    expect(await refusal(joining)).toBe('conflict');
   });
 
   test('`expect: existing` does not open an erased Thread again', async () => {
