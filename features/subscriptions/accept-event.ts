@@ -4,6 +4,7 @@ import { digestOf } from '../../shared/hash.js';
 import { Key, now } from '../../shared/identity.js';
 import { toJson } from '../../shared/json.js';
 import { DEFAULT_PARTITION, type ResolvedSource } from './config.js';
+import { readPartition } from './read-partition.js';
 import { AcceptedEvent } from './subscription.js';
 import type { Database } from '../../store/database/tables.js';
 import { enqueue } from '../../store/outbox/outbox.js';
@@ -37,11 +38,11 @@ export async function acceptEvent(
   if (!parsed.success) throw invalidInput(fieldErrors(parsed.error, 'event'));
   const id = source.eventId?.(parsed.data) ?? given;
   if (id == null) throw invalidField('id', 'Required: repeats are known by it');
-  const partition = parseInput(
-    Key,
-    source.partition ? source.partition(parsed.data) : DEFAULT_PARTITION,
-    'partition',
-  );
+  const partition = await readPartition(store.db, {
+    tenant,
+    source: source.name,
+    partition: source.partition ? source.partition(parsed.data) : DEFAULT_PARTITION,
+  });
   // The digest is of what was sent, so that a repeat is still one after the schema has changed.
   const digest = digestOf(raw);
   const identity = { tenant, source: source.name, partition, id: parseInput(Key, id, 'id'), digest };

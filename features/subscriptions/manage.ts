@@ -2,6 +2,7 @@ import { invalidField } from '../../shared/errors.js';
 import type { Caller } from '../../shared/identity.js';
 import { checkHearing, DEFAULT_PARTITION, findSource } from './config.js';
 import { checkFilter } from './filter.js';
+import { readPartition } from './read-partition.js';
 import type { SubscriptionBody, SubscriptionChanges } from './subscription.js';
 import {
   checkTarget,
@@ -66,7 +67,11 @@ export async function draftSubscription(
   const earlier = await earlierOrigin(store.db, 'subscriptions', origin);
   if (earlier) return earlier;
   const source = findSource(registry, body.source);
-  const partition = body.partition ?? DEFAULT_PARTITION;
+  const partition = await readPartition(store.db, {
+    tenant: origin.tenant,
+    source: source.name,
+    partition: body.partition ?? DEFAULT_PARTITION,
+  });
   if (source.partition ? body.partition == null : partition !== DEFAULT_PARTITION) {
     const message = source.partition
       ? `Required: "${source.name}" has partitions`

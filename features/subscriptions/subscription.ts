@@ -8,9 +8,6 @@ const SubscriptionMode = z.enum(['once', 'continuous']);
 
 export const Note = z.string().max(10_000);
 
-/** With a stray space it would be a partition that no event is in. */
-export const Partition = z.string().trim().pipe(Key);
-
 const SELECTION = {
   /** Default: every event. */
   filter: Filter.nullish(),
@@ -23,7 +20,7 @@ const SELECTION = {
 export const SubscriptionBody = z.strictObject({
   source: z.string(),
   /** Required by a source that has partitions. */
-  partition: Partition.nullish(),
+  partition: z.string().nullish(),
   ...SELECTION,
   ...TargetBody.shape,
 });

@@ -4,7 +4,7 @@ import { parseInput } from '../../shared/errors.js';
 import { Key } from '../../shared/identity.js';
 import { ResolvedSource, type EventSource } from './config.js';
 import { Filter } from './filter.js';
-import { Note, Partition, type SubscriptionBody } from './subscription.js';
+import { Note, type SubscriptionBody } from './subscription.js';
 import { defineTool, refusalsAsToolErrors, type ToolContext } from '../../shared/tools/tool.js';
 import { defineToolkit, type Toolkit } from '../../shared/tools/toolkit.js';
 import { draftSubscription, insertSubscription, removeSubscription } from './manage.js';
@@ -64,7 +64,7 @@ function subscribeTool(source: ResolvedSource, { continuous, maxOpen }: z.output
     );
     const body: SubscriptionBody = {
       source: source.name,
-      partition: parseInput(Partition.optional(), partition, 'partition'),
+      partition,
       filter,
       mode: continuous ? 'continuous' : 'once',
       note,

@@ -22,6 +22,7 @@ import { runReports } from './021-run-reports.js';
 import { oauth } from './022-oauth.js';
 import { threadLists } from './023-thread-lists.js';
 import { workflowLinks } from './024-workflow-links.js';
+import { trimmedPartitions } from './025-trimmed-partitions.js';
 import type { Migration } from './migrate.js';
 
 /** In order. A released migration never changes. */
@@ -50,4 +51,5 @@ export const MIGRATIONS: Migration[] = [
   oauth,
   threadLists,
   workflowLinks,
+  trimmedPartitions,
 ];
