@@ -22,6 +22,7 @@ const app = useConsole(
         agent('broken', []),
         bindAgent(defineAgent({ id: 'shaky', instructions: 'Talk.' }), provider.model()),
       ],
+      models: { spare: provider.model() },
       eventSources: [defineEventSource({ name: 'orders', event: z.object({ state: z.string() }) })],
     };
   },
@@ -105,6 +106,28 @@ test("a Schedule is edited, and a colleague's edit of another field stands", asy
   await page.button('Save').click();
   await page.getByRole('heading', { name: 'New', exact: true }).waitFor();
   expect(await client.schedule(id)).toMatchObject({ input: 'Tock.', cron: '0 9 1 1 *' });
+});
+
+test('an edit keeps the delivery, the model and what a missed time does, and can change each', async () => {
+  const { client } = app.stack;
+  const chosen = { delivery: 'steer', model: 'spare', missed: 'skip' };
+  const { id } = await client.createSchedule({ agent: 'counter', input: 'Tick.', every: '1d', ...chosen });
+  const page = await app.open(`schedules/${id}`);
+  async function edit(change) {
+    await page.button('Edit').click();
+    await change();
+    await page.button('Save').click();
+    await page.getByRole('dialog').waitFor({ state: 'detached' });
+    return client.schedule(id);
+  }
+  expect(await edit(() => page.getByLabel(/^Name/).fill('Kept'))).toMatchObject({ name: 'Kept', ...chosen });
+  await page.getByRole('heading', { name: 'Kept', exact: true }).waitFor();
+  const changed = await edit(async () => {
+    await page.getByLabel(/^Delivery/).selectOption('Queue');
+    await page.getByLabel(/^Model/).selectOption('Default model');
+    await page.getByLabel(/^If missed/).selectOption('Fire for each');
+  });
+  expect(changed).toMatchObject({ delivery: 'queue', model: null, missed: 'all' });
 });
 
 test('a Subscription is edited, and a field that is emptied is cleared', async () => {

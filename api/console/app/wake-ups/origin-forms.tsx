@@ -3,6 +3,8 @@ import { useState, type ReactNode } from 'react';
 import type { OriginView } from '../../../../features/wake-ups/delivery.js';
 import type { Keyed } from '../../../client/transport.js';
 import type { AgentView } from '../../../routes/about.js';
+import type { Delivery } from '../../../../shared/submissions/submission.js';
+import { useSession } from '../data/api.js';
 import { Labelled } from '../forms/fields.js';
 import type { Typed } from '../forms/schema.js';
 import { Unsent, useUnsent } from '../ui/unsent.js';
@@ -14,6 +16,33 @@ const NAME = (
     <input name="name" />
   </Labelled>
 );
+
+/** `model` is offered even if the config no longer has it, or saving would clear it. */
+function DeliveryFields({ model }: { model?: string }) {
+  const models = new Set(useSession().models);
+  if (model) models.add(model);
+  return (
+    <div className="row">
+      <Labelled label="Delivery" hint="If the Thread is busy.">
+        <select name="delivery">
+          <option value="queue">Queue</option>
+          <option value="steer">Steer</option>
+          <option value="follow_up">Follow up</option>
+        </select>
+      </Labelled>
+      {models.size > 0 && (
+        <Labelled label="Model">
+          <select name="model">
+            <option value="">Default model</option>
+            {[...models].map((name) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+        </Labelled>
+      )}
+    </div>
+  );
+}
 
 interface NewProps<Body> {
   page: string;
@@ -32,6 +61,8 @@ export function NewOrigin<Body>({ page, agent, bodyIn, create, children }: NewPr
       agent: agent.id,
       name: textIn(data, 'name'),
       threadId: textIn(data, 'threadId'),
+      delivery: textIn(data, 'delivery') as Delivery,
+      model: textIn(data, 'model'),
     };
     goTo(page, (await create(body, { idempotencyKey: unsent.keys.of(body) })).id);
   }
@@ -44,6 +75,7 @@ export function NewOrigin<Body>({ page, agent, bodyIn, create, children }: NewPr
           <input name="threadId" />
         </Labelled>
       </div>
+      <DeliveryFields />
       <Submit>Create</Submit>
     </Form>
   );
@@ -62,9 +94,22 @@ interface EditProps<Changes> {
 
 /** It sends only what was changed, so a colleague's edit of another field stands, and so does an unchanged timing. */
 export function EditOrigin<Changes>({ origin, texts, partsIn, edit, close, children }: EditProps<Changes>) {
-  const [opened] = useState(() => new Map([...texts, ['name', origin.name ?? '']]));
+  const [opened] = useState(
+    () =>
+      new Map([
+        ...texts,
+        ['name', origin.name ?? ''],
+        ['delivery', origin.delivery],
+        ['model', origin.model ?? ''],
+      ]),
+  );
   const [unsent] = useState(() => new Unsent(new Map(opened)));
-  const allPartsIn = (data: Typed) => [...partsIn(data), { name: textIn(data, 'name') ?? null }];
+  const allPartsIn = (data: Typed) => [
+    ...partsIn(data),
+    { name: textIn(data, 'name') ?? null },
+    { delivery: textIn(data, 'delivery') },
+    { model: textIn(data, 'model') ?? null },
+  ];
   async function save(data: FormData) {
     const before = allPartsIn(opened).map((part) => JSON.stringify(part));
     const changed = allPartsIn(data).filter((part) => !before.includes(JSON.stringify(part)));
@@ -75,6 +120,7 @@ export function EditOrigin<Changes>({ origin, texts, partsIn, edit, close, child
     <Form act={save} unsent={unsent}>
       {children}
       {NAME}
+      <DeliveryFields model={opened.get('model')} />
       <Submit>Save</Submit>
     </Form>
   );

@@ -104,6 +104,7 @@ function Details<Row extends Origin>({ origin, ...kind }: Kind<Row> & { origin: 
           Agent: origin.agent,
           Thread: threadId === null ? 'A new one each time' : <ThreadLink id={threadId} />,
           Delivery: `${origin.delivery}, as ${origin.principalId}`,
+          Model: origin.model,
           Owner: origin.owner,
           Revision: origin.revision,
         })}

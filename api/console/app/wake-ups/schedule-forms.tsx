@@ -57,6 +57,18 @@ function Timing({ kind, choose }: { kind: TimingKind; choose: (kind: TimingKind)
   );
 }
 
+const MISSED = (
+  <Labelled label="If missed" hint="For times that pass while nothing can fire them.">
+    <select name="missed">
+      <option value="latest">Fire once, for the latest</option>
+      <option value="all">Fire for each</option>
+      <option value="skip">Skip them</option>
+    </select>
+  </Labelled>
+);
+
+const missedIn = (data: Typed) => ({ missed: textIn(data, 'missed') as ScheduleView['missed'] });
+
 const timingIn = (data: Typed) => ({
   at: textIn(data, 'at'),
   every: textIn(data, 'every'),
@@ -74,11 +86,16 @@ function typedTiming({ at, cron, timeZone, everyMs }: ScheduleView): [TimingKind
 export function NewSchedule({ agent }: { agent: AgentView }) {
   const [kind, choose] = useState<TimingKind>('every');
   const field = fieldOf(agent.input, ['input']);
-  const bodyIn = (data: FormData) => ({ input: valueOf(field, data) ?? '', ...timingIn(data) });
+  const bodyIn = (data: FormData) => ({
+    input: valueOf(field, data) ?? '',
+    ...timingIn(data),
+    ...missedIn(data),
+  });
   return (
     <NewOrigin page="schedules" agent={agent} bodyIn={bodyIn} create={client.createSchedule}>
       <Fields field={field} label="Input" />
       <Timing kind={kind} choose={choose} />
+      {MISSED}
     </NewOrigin>
   );
 }
@@ -89,12 +106,17 @@ export function EditSchedule({ origin, close }: { origin: ScheduleView; close: (
   const field = fieldOf(agent?.input ?? {}, ['input']);
   const [firstKind, timing] = typedTiming(origin);
   const [kind, choose] = useState(firstKind);
-  const texts = [...textsOf(field, origin.input), ...Object.entries(timing)];
-  const partsIn = (data: Typed): ScheduleChanges[] => [{ input: valueOf(field, data) ?? '' }, timingIn(data)];
+  const texts = [...textsOf(field, origin.input), ...Object.entries({ ...timing, missed: origin.missed })];
+  const partsIn = (data: Typed): ScheduleChanges[] => [
+    { input: valueOf(field, data) ?? '' },
+    timingIn(data),
+    missedIn(data),
+  ];
   return (
     <EditOrigin origin={origin} texts={texts} partsIn={partsIn} edit={client.editSchedule} close={close}>
       <Fields field={field} label="Input" />
       <Timing kind={kind} choose={choose} />
+      {MISSED}
     </EditOrigin>
   );
 }
