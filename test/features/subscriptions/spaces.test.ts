@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { sql } from 'kysely';
 import { defineEventSource } from 'perdure';
 import { z } from 'zod';
+import { enterSchema } from '../../../store/database/schema.js';
 import { trimmedPartitions } from '../../../store/migrations/025-trimmed-partitions.js';
 import { desk, model } from '../../api/auth/support.js';
 import { startStack } from '../../support/stack.js';
@@ -33,8 +34,11 @@ async function storeAs(name) {
 }
 
 async function upgrade() {
-  const { db, engine } = stack.backend.store;
-  for (const statement of trimmedPartitions(engine)) await sql.raw(statement).execute(db);
+  const { db, engine, schema } = stack.backend.store;
+  await db.transaction().execute(async (tx) => {
+    if (schema) await enterSchema(tx, schema);
+    for (const statement of trimmedPartitions(engine)) await sql.raw(statement).execute(tx);
+  });
 }
 
 test('events and Subscriptions meet, whichever of them has spaces around its partition', async () => {
