@@ -1,7 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
-import { PositiveMilliseconds } from '../../shared/duration.js';
 import { messageOf, PerdureError } from '../../shared/errors.js';
 import type { ReplayOptions } from '../../workers/replay/comparing/options.js';
 import type { ReplayReport } from '../../workers/replay/report/types.js';
@@ -10,13 +9,14 @@ import { EXIT } from '../terminal/exit-codes.js';
 import { addOptions, parseCount, storeOptions, type StoreOptions } from '../terminal/options.js';
 import { printResult, say } from '../terminal/output.js';
 import { stopSignal } from '../terminal/stop-signal.js';
+import { parseTime } from '../terminal/submission-filter.js';
 
 interface Options
   extends
     StoreOptions,
     Pick<ReplayOptions, 'liveReads' | 'providerTools' | 'ignore' | 'strict' | 'repeat' | 'parallel'> {
   agent?: string;
-  since?: number;
+  since?: string;
   limit?: number;
   recorded?: boolean;
   maxCost?: number;
@@ -26,12 +26,6 @@ interface Options
 }
 
 const DEFAULT_LIMIT = 100;
-
-function parseAge(text: string): number {
-  const { data } = PositiveMilliseconds.safeParse(text);
-  if (data === undefined) throw new InvalidArgumentError('Give a duration with its unit, such as 12h or 7d.');
-  return data;
-}
 
 /** Gives micro-USD. */
 function parseDollars(text: string): number {
@@ -114,9 +108,9 @@ export const replayCommand = addOptions(new Command('replay'), storeOptions)
   .argument('[exports...]', 'files made by `perdure export`, or folders of them')
   .option('--agent <id>', 'in place of files: the stored Threads of this agent')
   .option(
-    '--since <age>',
-    'in place of files: the stored Threads opened within this time, such as 7d',
-    parseAge,
+    '--since <time>',
+    'in place of files: the stored Threads opened since: 7d, 2026-03-14 (in UTC) or 2026-03-14T09:30Z',
+    parseTime,
   )
   .option('--limit <count>', `the most stored Threads, newest first (default: ${DEFAULT_LIMIT})`, parseCount)
   .option(

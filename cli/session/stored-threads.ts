@@ -4,7 +4,6 @@ import { exportThread } from '../../features/retention/export.js';
 import { WHOLE_SIGHT } from '../../shared/access/sight.js';
 import { variable } from '../../shared/environment.js';
 import { PerdureError } from '../../shared/errors.js';
-import { fromNow } from '../../shared/identity.js';
 import { postgresSettings } from '../../store/database/settings.js';
 import { selectThreads } from '../../store/log/thread-log.js';
 import { openReadOnly } from '../../store/read-only.js';
@@ -14,8 +13,8 @@ import type { Session } from './session.js';
 export interface ThreadChoice {
   tenant: string;
   agent?: string;
-  /** In milliseconds. */
-  since?: number;
+  /** An ISO time. */
+  since?: string;
   limit: number;
 }
 
@@ -29,7 +28,7 @@ export async function storedThreads(session: Session, choice: ThreadChoice): Pro
   const threads = await store.read((db) => {
     let found = selectThreads(db, tenant).where('parent', 'is', null).where('lastPosition', '>', 0);
     if (agent !== undefined) found = found.where('agentId', '=', agent);
-    if (since !== undefined) found = found.where('createdAt', '>=', fromNow(-since));
+    if (since !== undefined) found = found.where('createdAt', '>=', since);
     return found.orderBy('createdAt', 'desc').orderBy('id', 'desc').limit(limit).execute();
   });
   if (threads.length === 0)

@@ -1,6 +1,11 @@
-import { Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import { catchUp } from '../../features/operations/count.js';
-import { listSubmissions, SubmissionFilter, type ListedSubmission } from '../../features/operations/list.js';
+import {
+  Instant,
+  listSubmissions,
+  SubmissionFilter,
+  type ListedSubmission,
+} from '../../features/operations/list.js';
 import { Milliseconds } from '../../shared/duration.js';
 import { parseInput } from '../../shared/errors.js';
 import { fromNow } from '../../shared/identity.js';
@@ -8,10 +13,15 @@ import type { Store } from '../../store/store.js';
 
 const PAGE = 500;
 
-/** A duration, such as 24h, means that long ago. Anything else is left for the filter to check. */
-function parseTime(text: string): string {
-  const { data } = Milliseconds.safeParse(text);
-  return data === undefined ? text : fromNow(-data);
+/** Gives an ISO time. A duration, such as 24h, means that long ago. */
+export function parseTime(text: string): string {
+  const { data: age } = Milliseconds.safeParse(text);
+  if (age !== undefined) return fromNow(-age);
+  const { data: time } = Instant.safeParse(text);
+  if (time !== undefined) return time;
+  throw new InvalidArgumentError(
+    'Give an age, a day or a time with its zone: 24h, 2026-03-14 or 2026-03-14T09:30Z.',
+  );
 }
 
 export interface FilterOptions extends Partial<SubmissionFilter> {

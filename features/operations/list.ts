@@ -10,7 +10,7 @@ import type { Database, SubmissionRow } from '../../store/database/tables.js';
 import { getSubmission, selectSubmissionsOf, settlementOf } from '../../store/submissions/ledger.js';
 import { viewOf } from '../../store/submissions/view.js';
 
-const Instant = z
+export const Instant = z
   .string()
   .trim()
   // In a URL, the plus of an offset that was not escaped arrives as a space.

@@ -92,6 +92,13 @@ test.each([
   [['--limit', '3', '--parallel', '1', '--max-cost', '$0.001'], 4, { counts: { skipped: 3 } }],
   [[], 2, { error: { message: expect.stringContaining('Name export files') } }],
   [['--agent', 'suport'], 2, { error: { code: 'not_found' } }],
+  [['--since', '2020-01-01', '--limit', '1'], 0, { counts: { same: 1 } }],
+  [['--since', '2999-01-01T09:30Z'], 2, { error: { code: 'not_found' } }],
+  [
+    ['--since', 'Tuesday'],
+    2,
+    { error: { message: expect.stringContaining('Give an age, a day or a time') } },
+  ],
 ])('replay %j exits with %i', async (args, code, report) => {
   expect(await cli.json(['replay', ...args])).toMatchObject({ code, ...report });
 });
