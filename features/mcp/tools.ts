@@ -167,6 +167,8 @@ export function mcpToolkit(options: McpToolkitOptions): Toolkit<Tool> {
     } catch (error) {
       if (!(error instanceof McpFailure)) throw error;
       const recorded = recordedTools(settings, lease, ctx);
+      // A recorded Turn that had none of an OAuth server's tools came before the account was connected.
+      if (recorded?.length === 0 && 'oauth' in settings && settings.oauth) return [connect()];
       if (recorded) return recorded;
       if (error.challenge) return withBegun([connect()]);
       if (begun.length === 0) throw error;
