@@ -26,6 +26,8 @@ import { BANK } from './bank.js';
 
 /** Long enough for the database to be stored first. */
 export const LATER_MS = 25_000;
+/** The longest duration. A stored wait must still be open when a later release is tested. */
+const FOR_YEARS = '3650d';
 export const USERS_QUEUE = 'shop';
 
 const agent = (id, options = {} as any) => defineAgent({ id, instructions: 'Follow the plan.', ...options });
@@ -41,6 +43,7 @@ const clerksTools = [
   tool('count', { input: z.object({ to: z.int().default(3) }), execution: 'readonly', run: ({ to }) => to }),
   tool('decline', { run: () => Promise.reject(new ToolError('Not today')) }),
   tool('sign', { approval: { expiresIn: LATER_MS }, run: () => outside.effect('signed too late') }),
+  tool('locate', { output: z.string(), expiresIn: FOR_YEARS }),
   tool('look_inside', {
     execution: 'durable',
     run: (_input, ctx) => invoke(ctx, 'look', look, { tag: ctx.threadId }).then(() => 'Looked.'),
@@ -126,7 +129,9 @@ export function moreAgents({ facts, sandboxes, cdpUrl }) {
     agent('surfer', { tools: browserTools(cdpUrl) }),
     agent('saver', { tools: [account('savings')] }),
     agent('borrower', { tools: [account('loans')] }),
-    agent('visitor', { tools: [mcpToolkit({ name: 'bank', url: `${BANK}/public` })] }),
+    agent('visitor', {
+      tools: [mcpToolkit({ name: 'bank', url: `${BANK}/public` })],
+    }),
     bindAgent(agent('afresh', { tools: [contextTools] }), forgetful),
     bindAgent(
       agent('brief', { policy: { contextTokenLimit: 4000 }, compactor: { plan: summary } }),

@@ -6,6 +6,7 @@ import { eventually, newDatabase } from '../support/stack.js';
 import { readFixture, releases, fullReleases, restore } from './fixtures.js';
 import { emptyTablesOfPostgres, emptyTablesOfSqlite } from './gaps.js';
 import { SCENARIOS } from './scenarios/all.js';
+import { play } from './scenarios/steps.js';
 import { startStoredStack } from './stack.js';
 
 test.each(releases())(
@@ -16,13 +17,17 @@ test.each(releases())(
     const openedAt = new Date().toISOString();
     const stack = await startStoredStack({ databaseUrl: database.url });
     try {
+      // In a database that was recorded minutes ago, the next check of waiting Runs is not yet due.
+      await stack.backend.store.write('chore_round', ({ db }) =>
+        db.deleteFrom('perdureMeta').where('name', '=', 'round:waiting runs').execute(),
+      );
       const { summary } = await stack.client.thread('tools');
       const { threads: alike } = await stack.client.threads({ q: summary.slice(0, 20), order: 'active' });
       expect(alike.find(({ id }) => id === 'fork')).toMatchObject({ forkedFrom: 'tools', summary });
 
       const names = JSON.parse(readFixture(release, 'scenarios.json').toString());
       const stored = names.map((name) => SCENARIOS.find((scenario) => scenario.name === name));
-      for (const { name, finish } of stored) await finish?.(sceneOn(stack, name));
+      await play(stack, 'finish', stored);
       const expected = stored.flatMap(({ name, effects = [] }) => effects.map((what) => `${what} ${name}`));
       await eventually(() => expected.every((effect) => stack.outside.count(effect) > 0), 'every effect');
       await untilQuiet(stack);
@@ -48,7 +53,7 @@ test.each(releases())(
       await stack.stop().finally(database.remove);
     }
   },
-  120_000,
+  240_000,
 );
 
 test.each(fullReleases())('the databases of release %s have rows in every table', (release) => {

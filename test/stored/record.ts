@@ -10,7 +10,7 @@ import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/wo
 import { sql } from 'kysely';
 import { ROOT } from '../../scripts/mirror.js';
 import { fetchHistories } from '../../workers/verify/history.js';
-import { sceneOn, untilQuiet } from '../crash/scene.js';
+import { untilQuiet } from '../crash/scene.js';
 import { startRemote } from '../features/browser/remote.js';
 import { hasVectors } from '../features/memory/embeddings.js';
 import { startPostgres } from '../support/postgres.js';
@@ -25,6 +25,7 @@ import {
   missingFromHistories,
 } from './gaps.js';
 import { SCENARIOS } from './scenarios/all.js';
+import { play } from './scenarios/steps.js';
 import { startStoredStack } from './stack.js';
 import { usersBundle } from './users-bundle.js';
 
@@ -83,16 +84,6 @@ function keepPostgres(dump: string) {
   refuse('These PostgreSQL tables have no rows', emptyTablesOfPostgres(dump));
   // No table needs pgvector, so the dump can be opened on a server that lacks it.
   keep('postgres.sql', dump.replace(/^(CREATE|COMMENT ON) EXTENSION (IF NOT EXISTS )?vector .*$/gm, ''));
-}
-
-async function play(stack, step: 'begin' | 'finish', scenarios) {
-  for (const scenario of scenarios) {
-    try {
-      await scenario[step]?.(sceneOn(stack, scenario.name));
-    } catch (cause) {
-      throw new Error(`The scenario "${scenario.name}" did not ${step}`, { cause });
-    }
-  }
 }
 
 /** Begins every scenario, keeps the database while they wait, and finishes them. */

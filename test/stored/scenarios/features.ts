@@ -164,7 +164,7 @@ export const FEATURES: StoredScenario[] = [
   },
   {
     name: 'client-tool',
-    begin: waits((tag) => doing('locate', { tag })),
+    begin: waits(() => doing('locate', {}), CLERK),
     finish: endsWith(/^Oslo$/, answer({ output: 'Oslo' })),
   },
   // A report counts the Runs before it, and leaves the later ones uncounted.

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Scene } from '../../crash/scene.js';
+import { sceneOn, type Scene } from '../../crash/scene.js';
 import { eventually } from '../../support/stack.js';
 
 export interface StoredScenario {
@@ -7,12 +7,26 @@ export interface StoredScenario {
   name: string;
   /** Leaves its Runs settled, or waiting. The database is stored once every scenario has begun. */
   begin(scene: Scene): Promise<unknown>;
-  /** Gives them what they wait for: when recording, and again on each stored database. */
+  /** Gives them what they wait for: when recording, and on each stored database, years later. Mind what expires. */
   finish?(scene: Scene): Promise<unknown>;
   /** Every effect that it has once its stored database is opened. Default: none. */
   effects?: string[];
   /** Its wait ends by itself, so it begins last. */
   isTimed?: boolean;
+}
+
+/** Takes one step of each scenario in turn. A failure names its scenario, and what that Thread has logged. */
+export async function play(stack, step: 'begin' | 'finish', scenarios: StoredScenario[]) {
+  for (const scenario of scenarios) {
+    const scene = sceneOn(stack, scenario.name);
+    try {
+      await scenario[step]?.(scene);
+    } catch (cause) {
+      const events = await scene.events().catch(() => []);
+      const log = events.map(({ type, step: name }) => (name ? `${type} (${name})` : type)).join(', ');
+      throw new Error(`The scenario "${scenario.name}" did not ${step}. Its log: ${log}`, { cause });
+    }
+  }
 }
 
 export const runs = (planFor, how?) => async (scene: Scene) =>
