@@ -85,7 +85,7 @@ function adapt(name: string, tool: SdkTool, schemas: InputSchemas, options: Opti
   const approval =
     typeof own.approval === 'object'
       ? { when, ...own.approval }
-      : (own.approval ?? when ?? needsApproval === true);
+      : (own.approval ?? when ?? Boolean(needsApproval));
   const common = {
     name,
     description: typeof description === 'string' ? description : description({ context: undefined }),

@@ -50,6 +50,25 @@ test.each([
   },
 );
 
+test('JSON Schema from an OpenAPI document takes null where it is `nullable`, and any text in a `format`', async () => {
+  const properties = {
+    note: { type: 'string', nullable: true },
+    next: { type: 'string', format: 'uri-reference' },
+    format: { type: 'string', format: 'uuid' },
+  };
+  const inputSchema = jsonSchema({ type: 'object', properties, additionalProperties: false });
+  const { call } = await start({ echo: tool({ inputSchema, execute: (input) => input }) });
+  const input = { note: null, next: '/page/2', format: '11111111-1111-1111-1111-111111111111' };
+  expect(await call('echo', input)).toEqual(input);
+  expect(await call('echo', { note: 7, next: null })).toMatch(/Invalid arguments.*note.*next/s);
+});
+
+test('a `needsApproval` that is text, as from the environment, still asks', async () => {
+  const pay = tool({ inputSchema: z.object({}), needsApproval: 'true', execute: () => 'Paid' });
+  const { submit, asked } = await start({ pay });
+  expect(await asked(await submit('pay', {}))).toMatchObject({ kind: 'approval' });
+});
+
 test("a schema's own validation gives the input, and the tool gets the call's id, signal, context and messages", async () => {
   const validate = (value) => ({ success: true, value: { city: value.city.toUpperCase() } });
   const execute = (input, { toolCallId, abortSignal, context, experimental_context, messages }) => ({
