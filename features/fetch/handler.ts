@@ -83,6 +83,10 @@ export function buildFetchHandler(
 
   return (request, connection) =>
     new Promise((resolve, reject) => {
+      if (request.bodyUsed)
+        throw new TypeError(
+          "Something has already read this Request's body. Mount the handler before that middleware, or let it read `request.clone()`",
+        );
       const [near, far] = connectedPair();
       server.emit('connection', Object.assign(far, { remoteAddress: connection?.remoteAddress }));
       const { pathname, search } = new URL(request.url);

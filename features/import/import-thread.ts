@@ -1,3 +1,4 @@
+import { setImmediate as letOthersRun } from 'node:timers/promises';
 import { requireControl, requireRole } from '../../shared/access/roles.js';
 import { conflictIn, invalidField } from '../../shared/errors.js';
 import { digestOf } from '../../shared/hash.js';
@@ -48,6 +49,8 @@ async function appendHistory(thread: LockedThread, { agent, contents }: Screenin
       thread,
       run.map(({ text }) => text),
     );
+    // SQLite's statements never yield, and a long import must not hold up heartbeats and streams.
+    await letOthersRun();
   }
   const files = messages.flatMap((message) => message.files);
   await keepResultFiles(thread, { callId: '', stream: ROOT, files, contents });

@@ -75,6 +75,24 @@ const Message = z
   })
   .refine(({ parts, content }) => parts ?? content, 'Needs `parts`, as a UI message has, or `content`');
 
+/** Where other forms of message keep their calls. Read without them, a history would hide that a tool has acted. */
+const OTHER_FORMS = {
+  tool_calls: "OpenAI's API or LangChain",
+  toolCalls: 'AG-UI',
+  toolInvocations: 'version 4 of the AI SDK',
+};
+
+function refuseUnreadCalls(given: unknown, field: string): void {
+  for (const [key, form] of Object.entries(OTHER_FORMS)) {
+    const calls = (Object(given) as Record<string, unknown>)[key];
+    if (Array.isArray(calls) && calls.length > 0)
+      throw invalidField(
+        field,
+        `It has \`${key}\`, as in ${form}. Convert it to a message of the AI SDK, version 5 or later`,
+      );
+  }
+}
+
 const NO_RESULT = {
   error:
     'No result of this call was recorded. It is not known whether it took effect, so check before repeating it.',
@@ -104,6 +122,7 @@ class MessageReader {
   read(given: unknown, index: number): void {
     const field = `messages.${index}`;
     if (isTooDeep(given)) throw invalidField(field, `Nested more than ${MAX_JSON_DEPTH} deep`);
+    refuseUnreadCalls(given, field);
     const { id, role, parts, content } = parseInput(Message, given, field);
     this.index = index;
     this.step = undefined;

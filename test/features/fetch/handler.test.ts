@@ -112,3 +112,9 @@ test("with `auth`, the Request alone is enough, and the host's authenticator rea
     await own.stop();
   }
 });
+
+test('a body that a middleware has read is an error that says so', async () => {
+  const request = new Request(`${url}/v1/submissions`, { method: 'POST', body: '{}' });
+  await request.json();
+  await expect(handler(request)).rejects.toThrow(/already read.*request\.clone/);
+});

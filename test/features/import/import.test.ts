@@ -217,6 +217,16 @@ test('a bad message is named and opens no Thread, and a customer cannot import',
   await expect(server.thread('bad')).rejects.toMatchObject({ code: 'not_found' });
 });
 
+test.each(['tool_calls', 'toolCalls', 'toolInvocations'])(
+  'calls under `%s` are refused, not lost',
+  async (key) => {
+    const reply = (calls) => ({ role: 'assistant', content: 'Refunding.', [key]: calls });
+    const importing = (calls) => server.importThread(key, { agent: 'shop', messages: [UI[0], reply(calls)] });
+    await expect(importing([{ id: 'c1' }])).rejects.toThrow(new RegExp(`messages\\.1.*${key}.*Convert it`));
+    expect((await importing([])).leftOut).toEqual([]);
+  },
+);
+
 test('a chat that began elsewhere brings its earlier messages, and an edit cannot take back their calls', async () => {
   const messages = [...UI, said('u2', 'user', text('Thanks'))];
   expect((await chat(KEYS.server, { id: 'moved', messages })).text).toContain('finish');
