@@ -9,6 +9,7 @@ import { listRequests } from '../../store/requests/request-rows.js';
 import { getSubmission } from '../../store/submissions/ledger.js';
 import { answerIfOpen, ChatMessage, skipClientCalls, submitMessage, type Chat } from '../chat/index.js';
 import type { ClientView } from './client-view.js';
+import { pageContext } from './page-context.js';
 import type { Message, RunInput } from './protocol.js';
 import { declarationsOf } from './tools.js';
 
@@ -46,6 +47,7 @@ export async function acceptMessage(
   const parts = parseInput(Content, content, `${field}.content`);
   const runId = await submitMessage(chat, parseInput(ChatMessage, { id, role: 'user', parts }, field), {
     model: Props.safeParse(input.forwardedProps).data?.model,
+    attachments: pageContext(input, id),
     frontEndTools: declarationsOf(input),
   });
   const run = await getSubmission(chat.store.db, { tenant: chat.caller.tenant, runId });

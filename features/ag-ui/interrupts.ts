@@ -22,7 +22,8 @@ export function asInterrupt(request: RequestView): Interrupt {
     reason: REASONS[kind] ?? kind,
     message: about,
     toolCallId: callId,
-    responseSchema: expects,
+    // A consent's own schema describes only declining, which here is to cancel.
+    responseSchema: kind === 'consent' ? undefined : expects,
     expiresAt,
     metadata: { kind, tool, arguments: request.arguments, role, url, earlierCalls },
   };
@@ -30,10 +31,9 @@ export function asInterrupt(request: RequestView): Interrupt {
 
 /** A client can do nothing else until it has answered an interrupt, so one is only what holds the Thread up for this caller. */
 export function isInterrupt({ registry, caller }: Chat, request: RequestView): boolean {
+  if (!REASONS[request.kind] || request.blocking === false) return false;
   if (request.kind === 'consent') return request.for === caller.principal.id;
-  if (!REASONS[request.kind] || request.blocking === false || request.barred === caller.principal.id)
-    return false;
-  return mayAnswer(registry, caller, request);
+  return request.barred !== caller.principal.id && mayAnswer(registry, caller, request);
 }
 
 const DECLINED: Partial<Record<RequestView['kind'], Json>> = {

@@ -8,6 +8,14 @@ export const PROTOCOL_VERSION = '1.0';
 const MAX_TOOLS = 100;
 const MAX_TOOL_CHARACTERS = 200_000;
 const MAX_RESUMED = 1000;
+const MAX_CONTEXT = 100;
+const MAX_PAGE_CHARACTERS = 100_000;
+
+const atMost = (characters: number) =>
+  z.refine(
+    (value) => JSON.stringify(value).length <= characters,
+    `Must be at most ${characters} characters as JSON`,
+  );
 
 const Tool = z.looseObject({
   name: Name,
@@ -39,14 +47,14 @@ export const RunInput = z.looseObject({
   threadId: Key,
   runId: z.string().max(200),
   messages: z.array(ClientMessage),
-  tools: z
-    .array(Tool)
-    .max(MAX_TOOLS)
-    .refine(
-      (tools) => JSON.stringify(tools).length <= MAX_TOOL_CHARACTERS,
-      `Must be at most ${MAX_TOOL_CHARACTERS} characters as JSON`,
-    )
-    .nullish(),
+  tools: z.array(Tool).max(MAX_TOOLS).check(atMost(MAX_TOOL_CHARACTERS)).nullish(),
+  context: z
+    .array(z.looseObject({ description: z.string(), value: JsonValue }))
+    .max(MAX_CONTEXT)
+    .check(atMost(MAX_PAGE_CHARACTERS))
+    .nullish()
+    .describe('Attached to a new message.'),
+  state: JsonValue.check(atMost(MAX_PAGE_CHARACTERS)).optional().describe('Attached to a new message.'),
   resume: z.array(ResumeEntry).max(MAX_RESUMED).nullish(),
   forwardedProps: z.unknown().optional().describe("Its `model` picks one of the config's `models`."),
 });
@@ -57,7 +65,7 @@ export interface Interrupt {
   reason: string;
   message: string;
   toolCallId: string;
-  responseSchema: JsonObject;
+  responseSchema?: JsonObject;
   expiresAt?: string;
   metadata: object;
 }

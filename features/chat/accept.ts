@@ -3,7 +3,7 @@ import { requireControl } from '../../shared/access/roles.js';
 import { PerdureError } from '../../shared/errors.js';
 import { toJson } from '../../shared/json.js';
 import type { ApprovalAnswer } from '../../shared/requests/request.js';
-import { checkAdmission, identify, type SubmitOptions } from '../../shared/submissions/submission.js';
+import { checkAdmission, identify, type Admission } from '../../shared/submissions/submission.js';
 import { respondAs, visibleRequest } from '../../store/access/request-access.js';
 import type { RequestRow } from '../../store/database/tables.js';
 import { outermostRun } from '../../store/live/follow-submission.js';
@@ -73,11 +73,15 @@ async function redo(chat: Chat, message: ChatMessage, { trigger, model }: ChatBo
 export async function submitMessage(
   chat: Chat,
   message: ChatMessage,
-  { model, frontEndTools }: Pick<ChatBody, 'model'> & Pick<SubmitOptions, 'frontEndTools'>,
+  {
+    model,
+    attachments,
+    frontEndTools,
+  }: Pick<ChatBody, 'model'> & Pick<Admission, 'attachments' | 'frontEndTools'>,
 ): Promise<string> {
   const { store, registry, caller, agent, thread } = chat;
   const input = inputIn(message, agent.inputSchema);
-  const submission = { agent: agent.id, input, model, files: await filesIn(chat, message) };
+  const submission = { agent: agent.id, input, model, attachments, files: await filesIn(chat, message) };
   const how = { ...caller, ...thread, idempotencyKey: keyFor(message.id), frontEndTools };
   return (await submit(store, registry, submission, how)).submissionId;
 }

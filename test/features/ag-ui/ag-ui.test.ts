@@ -10,14 +10,16 @@ import {
   frontEndTools,
   toolResult,
 } from 'perdure';
+import { mcpToolkit } from 'perdure/mcp';
 import { z } from 'zod';
 import { apiKeys, bearer, clientsOf, firstRequest, keyOf, tool } from '../../api/auth/support.js';
 import { pipedModel } from '../../store/live/piped-model.js';
 import { eventually, startStack } from '../../support/stack.js';
+import { OAUTH, serveWithOAuth, visit } from '../mcp/oauth-server.js';
 
 const { model, nextCall } = pipedModel();
 const { warn, error } = console;
-let stack, as, paid, warnings;
+let stack, bank, as, paid, warnings;
 
 const pay = tool('pay', {
   input: z.object({ cents: z.int().optional() }),
@@ -53,12 +55,19 @@ const tools = [
 ];
 
 beforeAll(async () => {
+  bank = await serveWithOAuth();
+  const banker = (id, oauth) =>
+    defineAgent({ id, instructions: '', tools: [mcpToolkit({ name: id, url: bank.url, oauth })] });
+  const guards = { input: (text) => text.replace('4111', '****') };
   const agents = [
+    banker('bank', true),
+    banker('later', { blocking: false }),
+    defineAgent({ id: 'guarded', instructions: '', guards }),
     defineAgent({ id: 'shop', instructions: 'Serve.', tools, citations: true }),
     defineAgent({ id: 'broken', instructions: () => Promise.reject(new Error('hush-database')) }),
     defineAgent({ id: 'typed', instructions: '', output: z.array(z.int()) }),
   ];
-  const config = { model, agents, auth: { apiKeys, reveal: { reasoning: true } } };
+  const config = { model, agents, oauth: OAUTH, auth: { apiKeys, reveal: { reasoning: true } } };
   stack = await startStack(config, { runtime: 'ephemeral' });
   as = clientsOf(stack.url);
 });
@@ -72,7 +81,7 @@ afterEach(() => {
   Object.assign(console, { warn, error });
   expect(warnings).toEqual([]);
 });
-afterAll(() => stack.stop());
+afterAll(() => stack.stop().then(bank.close));
 
 /** The protocol's own client. `run` also puts each stream through its schemas and `verifyEvents`. */
 function openPage({ who = 'both', agentId = 'shop', threadId = randomUUID() as string } = {}) {
@@ -125,8 +134,8 @@ async function withReplies(running, ...replies) {
   return { ...(await running), prompt: JSON.stringify(call?.prompt) };
 }
 
-async function expectSameAfterReload(page, who?) {
-  const reloaded = openPage({ who, threadId: page.threadId });
+async function expectSameAfterReload(page, who?, agentId?) {
+  const reloaded = openPage({ who, agentId, threadId: page.threadId });
   await reloaded.go();
   expect(view(reloaded)).toEqual(view(page));
 }
@@ -239,6 +248,55 @@ test('an approval that does not block lets the conversation go on', async () => 
   const page = openPage();
   expect((await withReplies(page.say('Claim'), [['claim']])).outcome).toEqual({ type: 'success' });
   expect((await withReplies(page.say('Hello'), 'Hi.')).result).toBe('Hi.');
+});
+
+test('a consent is an interrupt until it is given at its link, and cancelling declines it', async () => {
+  const page = openPage({ who: 'owner', agentId: 'bank' });
+  await withReplies(page.say('Connect'), [['connect_bank']]);
+  expect((await withReplies(page.answer(undefined, 'cancelled'), 'Fine.')).prompt).toContain(
+    'has not connected',
+  );
+
+  const { interrupts } = (await withReplies(page.say('Yes, do'), [['connect_bank']])).outcome;
+  expect(interrupts).toMatchObject([{ reason: 'consent' }]);
+  expect(interrupts[0]).not.toHaveProperty('responseSchema');
+  expect((await page.answer(undefined)).outcome.interrupts).toEqual(interrupts);
+  await as.owner.completeConsent(await visit(interrupts[0].metadata, 'alice'));
+  const { result, prompt } = await withReplies(page.answer(undefined), [['bank_whoami']], 'You are Alice.');
+  expect([result, prompt]).toEqual([
+    'You are Alice.',
+    expect.stringContaining('alice with Bearer [redacted]'),
+  ]);
+  expect(JSON.stringify(page.events) + prompt).not.toContain('mandrake');
+  await expectSameAfterReload(page, 'owner', 'bank');
+});
+
+test('a consent that does not block gives its link, and lets the conversation go on', async () => {
+  const page = openPage({ who: 'owner', agentId: 'later' });
+  expect((await withReplies(page.say('Connect'), [['connect_later']])).outcome).toEqual({ type: 'success' });
+  const [waiting] = page.events.find(({ name }) => name === 'perdure.waiting').value;
+  expect(waiting.metadata.url).toContain('/authorize');
+  expect((await withReplies(page.say('Hello'), 'Hi.')).result).toBe('Hi.');
+});
+
+test("a page's context and state reach the model with its message, through the input guard", async () => {
+  const page = openPage({ agentId: 'guarded' });
+  expect((await withReplies(page.say('Hello'), 'Hi.')).prompt).not.toContain('page_context');
+  page.setState({ basket: ['kettle'] });
+  const context = [{ description: 'The card on screen', value: 'Visa 4111' }];
+  const { prompt } = await withReplies(page.say('Buy this', { context }), 'Bought.');
+  for (const part of ['The card on screen', 'Visa ****', 'kettle']) expect(prompt).toContain(part);
+  expect(JSON.stringify(await as.operator.events(page.threadId))).not.toContain('Visa 4111');
+  expect(page.types()).not.toContain('MESSAGES_SNAPSHOT');
+  page.setState({ notes: 'x'.repeat(100_000) });
+  await expect(page.say('And this')).rejects.toThrow('at most 100000 characters');
+});
+
+test("a page's context can be cited", async () => {
+  const page = openPage();
+  const context = [{ description: 'Order', value: 'It ships on Monday.' }];
+  await withReplies(page.say('When?', { context }), 'On Monday [1].');
+  expect(view(page)).toEqual(['user: When?', 'assistant: On Monday.', 'perdure.source']);
 });
 
 test("a Client Tool's call ends the run, and its result goes on with it", async () => {
