@@ -63,9 +63,9 @@ export class Connection {
   spent = false;
   /** Whether it has ever listed its tools. */
   proven = false;
-  private readonly client: Client;
-  private readonly tasks: TasksClientExtension;
-  private readonly ended: Promise<void>;
+  private client!: Client;
+  private tasks!: TasksClientExtension;
+  private ended?: Promise<void>;
   private readonly requests = new Set<CallOptions>();
   private transport?: ServerTransport;
   private handshake?: Promise<void>;
@@ -79,37 +79,7 @@ export class Connection {
     private readonly server: { target: Target; elicits: boolean; bearer?: Bearer },
     private readonly redact: Redact,
   ) {
-    this.tasks = new sdk.TasksClientExtension();
-    this.client = new sdk.Client(
-      { name: 'perdure', version: '1' },
-      {
-        capabilities: server.elicits ? { elicitation: { form: {}, url: {} } } : {},
-        extensions: [this.tasks],
-        versionNegotiation: { mode: 'auto', probe: { timeoutMs: PROBE_MS } },
-        listMaxPages: MAX_PAGES,
-        logger: SILENT,
-      },
-    );
-    if (server.elicits)
-      this.client.setRequestHandler('elicitation/create', async ({ params }, { mcpReq }) => {
-        const answer = await this.askedAbout()?.onElicit?.(params, mcpReq.signal);
-        return (answer ?? CANCELLED) as ElicitResult;
-      });
-    this.client.setNotificationHandler('notifications/tools/list_changed', () => {
-      this.listing = undefined;
-    });
-    this.client.onerror = ({ message }) => {
-      if (message.startsWith('ReadBuffer exceeded')) {
-        this.spent = true;
-        this.overflowed = true;
-      }
-    };
-    this.ended = new Promise((resolve) => {
-      this.client.onclose = () => {
-        this.spent = true;
-        resolve();
-      };
-    });
+    this.renewClient();
   }
 
   /** Whatever goes wrong here, no tool has been called. */
@@ -129,7 +99,7 @@ export class Connection {
   }
 
   get holdsState(): boolean {
-    return !('url' in this.server.target) || this.transport?.sessionId !== undefined;
+    return this.isProgram || this.transport?.sessionId !== undefined;
   }
 
   /** The server's answer as it came: a result, a demand for input, or a task. */
@@ -178,6 +148,10 @@ export class Connection {
         return { resultType: 'input_required', inputRequests: Object.fromEntries(links) };
       }),
     );
+  }
+
+  private get isProgram(): boolean {
+    return !('url' in this.server.target);
   }
 
   private get isModern(): boolean {
@@ -240,15 +214,69 @@ export class Connection {
   private async connect(): Promise<void> {
     const timer = setTimeout(() => void this.close(), SETUP_MS + GOODBYE_MS);
     try {
-      await this.client.connect(this.newTransport(), { timeout: SETUP_MS });
+      await this.negotiate();
     } catch (error) {
-      // An older server may answer the question for its revision with HTTP 500, or a page.
-      const isUnclear = (error as { code?: unknown }).code === 'ERA_NEGOTIATION_FAILED';
-      if (!isUnclear || this.closing || failureOf(error, false).challenge) throw error;
+      if (this.closing || !this.mayBeOlder(error)) throw error;
+      await this.transport?.close();
+      this.renewClient();
+      this.output = '';
+      if (this.spent) throw error;
       await this.client.connect(this.newTransport(), { timeout: SETUP_MS, prior: { kind: 'legacy' } });
     } finally {
       clearTimeout(timer);
     }
+    this.ended = new Promise((resolve) => {
+      this.client.onclose = () => {
+        this.spent = true;
+        resolve();
+      };
+    });
+  }
+
+  /** Asks for the server's revision, and connects. A program that stays silent is ended, as the question may have broken it. */
+  private async negotiate(): Promise<void> {
+    const transport = this.newTransport();
+    const timer = setTimeout(() => {
+      if (this.isProgram && !this.client.transport) void transport.close();
+    }, PROBE_MS);
+    await this.client.connect(transport, { timeout: SETUP_MS }).finally(() => clearTimeout(timer));
+  }
+
+  /** Asked for its revision, an older server may answer with HTTP 500 or a page, and an older program may exit. */
+  private mayBeOlder(error: unknown): boolean {
+    if (this.isProgram) return !startError(this.server.target, error);
+    return (
+      (error as { code?: unknown }).code === 'ERA_NEGOTIATION_FAILED' && !failureOf(error, false).challenge
+    );
+  }
+
+  private renewClient(): void {
+    const { sdk, server } = this;
+    this.tasks = new sdk.TasksClientExtension();
+    this.client = new sdk.Client(
+      { name: 'perdure', version: '1' },
+      {
+        capabilities: server.elicits ? { elicitation: { form: {}, url: {} } } : {},
+        extensions: [this.tasks],
+        versionNegotiation: { mode: 'auto', probe: { timeoutMs: this.isProgram ? SETUP_MS : PROBE_MS } },
+        listMaxPages: MAX_PAGES,
+        logger: SILENT,
+      },
+    );
+    if (server.elicits)
+      this.client.setRequestHandler('elicitation/create', async ({ params }, { mcpReq }) => {
+        const answer = await this.askedAbout()?.onElicit?.(params, mcpReq.signal);
+        return (answer ?? CANCELLED) as ElicitResult;
+      });
+    this.client.setNotificationHandler('notifications/tools/list_changed', () => {
+      this.listing = undefined;
+    });
+    this.client.onerror = ({ message }) => {
+      if (message.startsWith('ReadBuffer exceeded')) {
+        this.spent = true;
+        this.overflowed = true;
+      }
+    };
   }
 
   private newTransport(): ServerTransport {

@@ -86,7 +86,9 @@ export function transportTo(
       requestInit: { headers: target.headers },
       fetch: watchedFetch(sdk, bearer),
     });
-  const transport = new sdk.StdioClientTransport({
+  // The SDK starts a second copy of a program to ask for its revision, unless the transport is a subclass.
+  class SingleProcess extends sdk.StdioClientTransport {}
+  const transport = new SingleProcess({
     ...target,
     stderr: 'pipe',
     maxBufferSize: MAX_MESSAGE_BYTES,
