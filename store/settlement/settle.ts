@@ -1,6 +1,11 @@
 import { latestOfEach } from '../../shared/files/handed-back.js';
 import { now } from '../../shared/identity.js';
-import { isDelegated, isUncertain, type CallState } from '../../shared/runs/call-state.js';
+import {
+  isDelegated,
+  isUncertain,
+  isUnderWayElsewhere,
+  type CallState,
+} from '../../shared/runs/call-state.js';
 import { isPartlyDone, withStepEffects } from '../../shared/runs/step-effects.js';
 import { type RunState, toolOutputs } from '../../shared/runs/run-state.js';
 import { childIds, linkIn } from '../../shared/subagents/parent-link.js';
@@ -157,8 +162,17 @@ export async function abortIn(thread: LockedThread, runId: string, principalId: 
   await updateSubmission(thread, runId, { abortedBy: principalId });
   if (epoch !== null) await enqueue(thread, 'cancel_run', { tenant: thread.ref.tenant, runId });
   await abortChildren(thread, submission, principalId);
-  // Only a running Run has handlers to wait for.
-  if (status !== 'running') await settle(thread, runId, { outcome: 'aborted' });
+  if (!(await needsWorkerToStop(thread, submission))) await settle(thread, runId, { outcome: 'aborted' });
+}
+
+/** A running Run has handlers to wait for. One that waits may have work at another system to cancel, such as an MCP task. */
+async function needsWorkerToStop(
+  thread: LockedThread,
+  { id, status, epoch }: SubmissionRow,
+): Promise<boolean> {
+  if (status === 'running') return true;
+  const run = epoch === null ? undefined : await runIn(thread, id);
+  return run?.calls.some(isUnderWayElsewhere) ?? false;
 }
 
 async function abortChildren(

@@ -165,6 +165,21 @@ describe('tasks', () => {
   });
 
   test.each([
+    ['waits', true],
+    ['is parked', false],
+  ])('an abort cancels one whose Run %s for an answer', async (_name, blocking) => {
+    const { receipt, polled, task, client, untilRequests, settled } = await startTask({
+      elicitation: { blocking },
+    });
+    await polled(1);
+    task.requireInput(QUESTION).catch(() => {});
+    await untilRequests(receipt);
+    await client.abort(receipt.submissionId);
+    expect([(await settled(receipt)).outcome, task.signal.aborted]).toEqual(['aborted', true]);
+    expect(await untilRequests(receipt)).toMatchObject([{ kind: 'unknown_outcome' }]);
+  });
+
+  test.each([
     ['an abort', {}],
     ['`taskTimeout`', { taskTimeout: 1 }],
   ])('%s cancels it, and its outcome stays unknown', async (_name, options: any) => {
