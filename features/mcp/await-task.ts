@@ -72,7 +72,7 @@ async function lookThroughOutages(trying: CallTry, task: Task): Promise<Look> {
   try {
     return await look(trying, task).catch((error: unknown) => {
       if (!(error instanceof McpFailure && error.challenge)) throw error;
-      return askConsent(trying.server, trying.progress, error.challenge);
+      return askConsent(trying, error.challenge);
     });
   } catch (error) {
     if (!(error instanceof McpFailure)) throw error;

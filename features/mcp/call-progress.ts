@@ -58,10 +58,12 @@ export function suspend(
 /** A server that refuses the account again and again must not have a person sign in without end. */
 const MAX_CONSENTS = 2;
 
-export async function askConsent(server: RemoteServer, progress: CallProgress, challenge: Challenge) {
+type Asking = { server: RemoteServer; ctx: ToolContext; progress: CallProgress };
+
+export async function askConsent({ server, ctx, progress }: Asking, challenge: Challenge) {
   if (!server.account || progress.consents >= MAX_CONSENTS)
     throw new McpFailure('refused', `it answered HTTP ${challenge.status} to the account that was connected`);
-  const asks = { [CONSENT]: await consentRequest(server.account, challenge) };
+  const asks = { [CONSENT]: await consentRequest(server.account, challenge, ctx.callId) };
   return suspend(server, { ...progress, consents: progress.consents + 1 }, { asks });
 }
 

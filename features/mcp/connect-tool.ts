@@ -18,7 +18,7 @@ async function connect(server: RemoteServer, ctx: ToolContext) {
     return `"${name}" is connected. Its tools start with "${name}_".`;
   } catch (error) {
     if (!(error instanceof McpFailure && error.challenge)) throw error;
-    return askConsent(server, progress, error.challenge);
+    return askConsent({ server, ctx, progress }, error.challenge);
   }
 }
 

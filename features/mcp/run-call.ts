@@ -79,7 +79,7 @@ async function send(trying: CallTry, tool: ToolIdentity, input: JsonObject) {
 function sendOrAskConsent(trying: CallTry, tool: ToolIdentity, input: JsonObject) {
   return send(trying, tool, input).catch((error: unknown) => {
     if (!(error instanceof McpFailure && error.challenge)) throw error;
-    return askConsent(trying.server, trying.progress, error.challenge);
+    return askConsent(trying, error.challenge);
   });
 }
 

@@ -1,11 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import type { OAuthClientInformationMixed, OAuthClientProvider } from '@modelcontextprotocol/client';
 import type { Ask } from '../../../activities/tools/suspension.js';
+import { isInAudience } from '../../../shared/access/roles.js';
+import { audienceIn } from '../../../shared/audience.js';
 import { isGuest } from '../../../shared/config/guest.js';
 import { messageOf, PerdureError } from '../../../shared/errors.js';
 import { sha256 } from '../../../shared/hash.js';
 import { EXPECTS_DECLINE } from '../../../shared/requests/request.js';
 import { clip } from '../../../shared/text.js';
+import { getThread } from '../../../store/log/thread-log.js';
 import type { Challenge } from '../failure.js';
 import { loadSdk } from '../transport.js';
 import { authorityFailure, checkEndpoint, fetchFor, type Authority } from './authority.js';
@@ -102,11 +105,24 @@ async function prepare(account: Account, challenge: Challenge, state: string) {
   return { pending, url: authorizationUrl.href };
 }
 
+/** Only a Run's principal can give a consent, so one that they could not see would hold the Run for ever. */
+async function checkMayBeAsked({ host, server }: Account, callId: string): Promise<void> {
+  const { context, backend, run } = host;
+  if (isGuest(context.principal.id))
+    throw refusal("it needs a person's consent, and this Run acts as a guest");
+  const call = audienceIn(run?.calls.find(({ id }) => id === callId)?.stream);
+  const thread = await getThread(backend.store.db, context);
+  if (!backend.registry.auth || (isInAudience(context, call) && isInAudience(context, thread))) return;
+  const why = 'it is for staff only, and needs the consent of a principal who is not staff';
+  host.warn(`The MCP server "${server}" cannot be connected`, why);
+  throw refusal(why);
+}
+
 /** The Request that asks a Run's principal to connect their account, or to widen what it may do. */
-export async function consentRequest(account: Account, challenge: Challenge): Promise<Ask> {
+export async function consentRequest(account: Account, challenge: Challenge, callId: string): Promise<Ask> {
   const { host, tenant, server } = account;
   const principalId = host.context.principal.id;
-  if (isGuest(principalId)) throw refusal("it needs a person's consent, and this Run acts as a guest");
+  await checkMayBeAsked(account, callId);
   const state = randomBytes(32).toString('base64url');
   const { pending, url } = await prepare(account, challenge, state).catch((error: unknown) => {
     // No token has been sent here, so the text is safe for operators.

@@ -96,12 +96,37 @@ export async function redeem(authority: Authority, code: Code): Promise<{ tokens
   return { tokens: tokensOf(authority, given), scope: given.scope };
 }
 
-export async function refresh(authority: Authority, refreshToken: string): Promise<Tokens> {
+/** The SDK also gives `server_error` for a reply that it cannot read, such as a proxy's page. */
+const OUTAGES = ['server_error', 'temporarily_unavailable'];
+const REFUSING_STATUSES = [200, 400, 401, 403];
+
+/**
+ * New tokens, or the code with which the server refused. Not all say `invalid_grant`: some have a code of their own,
+ * and some send it with HTTP 200. An outage is thrown.
+ */
+export async function refresh(
+  authority: Authority,
+  refreshToken: string,
+): Promise<Tokens | { refusal: string }> {
   const sdk = await loadSdk();
-  return tokensOf(
-    authority,
-    await sdk.refreshAuthorization(authority.url, { ...termsOf(authority), refreshToken }),
-  );
+  const terms = termsOf(authority);
+  let status = 0;
+  async function fetchFn(url: string | URL, init?: RequestInit) {
+    const response = await terms.fetchFn(url, init);
+    status = response.status;
+    return response;
+  }
+  try {
+    return tokensOf(
+      authority,
+      await sdk.refreshAuthorization(authority.url, { ...terms, fetchFn, refreshToken }),
+    );
+  } catch (error) {
+    const code = codeOf(error);
+    if (!(error instanceof sdk.OAuthError) || OUTAGES.includes(code) || !REFUSING_STATUSES.includes(status))
+      throw error;
+    return { refusal: code };
+  }
 }
 
 /** RFC 7009, for which the SDK has no function. A server that offers no endpoint lets its tokens run out. */

@@ -5,7 +5,7 @@ import { digestOf } from '../../../shared/hash.js';
 import { enqueue } from '../../../store/outbox/outbox.js';
 import { McpFailure } from '../failure.js';
 import type { OAuthClient } from '../options.js';
-import { authorityFailure, codeOf, refresh, type Tokens } from './authority.js';
+import { authorityFailure, refresh, type Tokens } from './authority.js';
 import { oauthOf } from './config.js';
 import { seal, unseal } from './seal.js';
 import { claim, CLAIM_POLL_MS, findGrant, isClaimed, release, type GrantRow, type RowRef } from './tables.js';
@@ -42,8 +42,8 @@ export async function readGrant(account: Account): Promise<Grant | undefined> {
   return tokens && { row, tokens };
 }
 
-/** The refresh token or the client is gone for good. After any other error it is kept. */
-const FINAL_REFUSALS = ['invalid_grant', 'invalid_client', 'unauthorized_client'];
+/** Refusals that are about the client, and not about the refresh token: `invalid_client`, `bad_client_secret`. */
+const ABOUT_CLIENT = /client/i;
 
 /** Stores what became of a claimed grant, unless it has been replaced or revoked since. */
 async function replace({ host, tenant, id }: Account, old: GrantRow, tokens: Tokens | undefined) {
@@ -78,14 +78,14 @@ async function spendRefreshToken(account: Account, { row, tokens }: Grant, refre
     : authority.client;
   let renewed: Tokens | undefined;
   try {
-    renewed = await refresh({ ...authority, client }, refreshToken);
-  } catch (error) {
-    const code = codeOf(error);
+    const answer = await refresh({ ...authority, client }, refreshToken);
+    if ('accessToken' in answer) renewed = answer;
     // A mistake in the config must not cost every principal their grant.
-    if (!FINAL_REFUSALS.includes(code) || (isConfigured && code !== 'invalid_grant')) {
-      await release(account.host.backend.store, 'oauthGrants', row);
-      throw authorityFailure(error);
-    }
+    else if (isConfigured && ABOUT_CLIENT.test(answer.refusal))
+      throw Object.assign(new Error(), { code: answer.refusal });
+  } catch (error) {
+    await release(account.host.backend.store, 'oauthGrants', row);
+    throw authorityFailure(error);
   }
   await replace(account, row, renewed);
 }

@@ -23,6 +23,8 @@ export async function serveWithOAuth({ consentPage }: any = {}) {
     revoked: [],
     isDown: false,
     beforeRefresh: undefined,
+    /** The status and body with which every refresh is answered. */
+    refreshReply: undefined,
     expiresIn: 3600,
   };
 
@@ -42,6 +44,7 @@ export async function serveWithOAuth({ consentPage }: any = {}) {
   async function exchange(form, request) {
     const isRefresh = form.get('grant_type') === 'refresh_token';
     if (isRefresh) await state.beforeRefresh?.();
+    if (isRefresh && state.refreshReply) return state.refreshReply;
     if (state.isDown) return [503, { error: 'temporarily_unavailable', error_description: `${form}` }];
     const [id, secret] = atob(request.headers.authorization?.slice(6) ?? '').split(':');
     if (!secret || clients.get(id)?.client_secret !== secret) return [401, { error: 'invalid_client' }];

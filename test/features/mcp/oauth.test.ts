@@ -1,10 +1,12 @@
 import { expect, test } from '@jest/globals';
+import { defineSubagent } from 'perdure';
 import { mcpToolkit } from 'perdure/mcp';
 import { checkEndpoint } from '../../../features/mcp/oauth/authority.js';
 import { seal, unseal } from '../../../features/mcp/oauth/seal.js';
 import { apiKeys, bearer, clientsOf, firstRequest, keyOf, refusal } from '../../api/auth/support.js';
 import { eventually, gate } from '../../support/stack.js';
 import { everythingIn } from '../retention/support.js';
+import { agentWith } from './caller.js';
 import { OAUTH, serveWithOAuth, visit } from './oauth-server.js';
 import { afterwards, seenIn, startWith } from './support.js';
 
@@ -128,6 +130,57 @@ test('an expired token is refreshed once for all Runs, and an outage costs no gr
     tool: 'bank_whoami',
   });
   expect(JSON.stringify([await everythingIn(backend.store), logs])).not.toContain('mandrake');
+});
+
+test.each([
+  [200, 'bad_refresh_token'],
+  [400, 'invalid_request'],
+  [401, 'token_revoked'],
+])('a refresh token that is refused with HTTP %s and %s has the person asked again', async (status, code) => {
+  const { server, connected, submit, consent, seen } = await start();
+  await connected();
+  server.expire('access');
+  server.refreshReply = [status, { error: code }];
+  const receipt = await submit(whoami);
+  await consent(receipt);
+  expect((await seen(receipt)).results).toEqual([ALICE]);
+});
+
+test("a rate limit or a proxy's refusal costs no grant", async () => {
+  const { server, connected, run } = await start();
+  await connected();
+  server.expire('access');
+  for (const reply of [
+    [429, { error: 'rate_limited' }],
+    [403, 'Blocked'],
+  ]) {
+    server.refreshReply = reply;
+    expect((await run(whoami)).results).toEqual([error('not sent')]);
+  }
+  server.refreshReply = undefined;
+  expect((await run(whoami)).results).toEqual([ALICE]);
+});
+
+test('a staff-only toolkit asks staff for their consent, and fails at once for a customer, who could not see it', async () => {
+  const server = await serveWithOAuth();
+  afterwards(server.close);
+  const bank = mcpToolkit({ name: 'bank', url: server.url, oauth: true });
+  const clerk = defineSubagent({
+    name: 'clerk',
+    description: '',
+    audience: 'staff',
+    agent: agentWith('clerk', bank),
+  });
+  const agents = [agentWith('caller', { ...bank, audience: 'staff' }, clerk)];
+  const { url } = await startWith(bank, { agents, oauth: OAUTH, auth: { apiKeys } });
+  const { owner, both: staff } = clientsOf(url);
+  const delegate = [['clerk', { input: JSON.stringify([connect]) }]];
+  for (const batch of [connect, delegate])
+    expect((await owner.run('caller', JSON.stringify([batch]))).output).toContain('for staff only');
+
+  const receipt = await staff.submit('caller', JSON.stringify([connect, whoami]));
+  await staff.completeConsent(await visit(await firstRequest(staff, receipt), 'alice'));
+  expect(seenIn(await staff.settlement(receipt.submissionId)).results[1]).toBe(ALICE);
 });
 
 test('the claim of a process that was lost while refreshing is waited out', async () => {

@@ -9,7 +9,7 @@ import { seenIn, text } from './support.js';
 
 const [connect, whoami] = [[['connect_bank']], [['bank_whoami']]];
 const ALICE = 'alice with Bearer [redacted]';
-const started = gate();
+let started = gate();
 let cluster, bank, trips;
 
 beforeAll(async () => {
@@ -68,6 +68,19 @@ test('killed while a task is awaited: another worker gets its result, and the ca
   expect([await resultsOf(receipt), trips.count('tools/call')]).toEqual([['Booked'], 1]);
 });
 
+test('an abort cancels a task that waits for an answer, though no worker ran when it came', async () => {
+  started = gate();
+  const receipt = await cluster.client.submit('traveller', JSON.stringify([[['trips_book']]]));
+  const task = await started.opened;
+  const params = { message: 'Sure?', requestedSchema: { type: 'object', properties: {} } };
+  task.requireInput({ sure: { method: 'elicitation/create', params } }).catch(() => {});
+  await cluster.untilRequests(receipt);
+  await cluster.worker.kill();
+  await cluster.client.abort(receipt.submissionId);
+  await cluster.worker.start();
+  expect([(await cluster.settled(receipt)).outcome, task.signal.aborted]).toEqual(['aborted', true]);
+});
+
 test('Runs on two workers refresh a token once, and a worker that is killed after it loses no grant', async () => {
   await cluster.addWorker();
   bank.expire('access');
@@ -87,9 +100,44 @@ test('Runs on two workers refresh a token once, and a worker that is killed afte
   expect([await resultsOf(await submit(whoami)), bank.refreshes]).toEqual([[ALICE], 2]);
 });
 
+/** A lost process's claim lasts a minute, which this spares the test. */
+async function endClaims(table) {
+  const { numUpdatedRows } = await cluster.backend.store.db
+    .updateTable(table)
+    .set({ claimedUntil: new Date().toISOString() })
+    .where('claimedUntil', 'is not', null)
+    .executeTakeFirst();
+  return Number(numUpdatedRows);
+}
+
+test.each([
+  ['before', 0],
+  ['after', 1],
+])('killed %s a refresh token is claimed: it is spent once, and the grant is kept', async (phase, claims) => {
+  bank.expire('access');
+  const { refreshes } = bank;
+  const cutOff = await cluster.killed(phase, 'oauth_claim', () => submit(whoami));
+  expect(await endClaims('oauthGrants')).toBe(claims);
+  expect([await resultsOf(await submit(whoami)), bank.refreshes]).toEqual([[ALICE], refreshes + 1]);
+  await cluster.client.abort(cutOff.submissionId);
+  await cluster.settled(cutOff);
+});
+
 test('killed after a revocation commits: the server is still told', async () => {
   const [{ id }] = (await cluster.client.grants()).grants;
   await cluster.killed('after', 'oauth_revoke', () => cluster.client.revokeGrant(id));
   await eventually(() => bank.revoked.includes('refresh_token'));
   expect((await cluster.client.grants()).grants).toEqual([]);
+});
+
+test('killed before and after a code is claimed: the same address still completes the consent', async () => {
+  const { redeemed } = bank;
+  const receipt = await submit(connect, whoami);
+  const cameBackTo = await visit((await cluster.untilRequests(receipt))[0], 'alice');
+  const impatient = createClient({ baseUrl: cluster.url, retries: 0 });
+  for (const phase of ['before', 'after'])
+    await cluster.killed(phase, 'oauth_claim', () => impatient.completeConsent(cameBackTo).catch(() => {}));
+  expect(await endClaims('oauthConsents')).toBe(1);
+  expect(await cluster.client.completeConsent(cameBackTo)).toMatchObject({ granted: true });
+  expect([(await resultsOf(receipt))[1], bank.redeemed]).toEqual([ALICE, redeemed + 1]);
 });
