@@ -8,6 +8,8 @@ export interface Challenge {
   status: number;
   scope?: string;
   resourceMetadataUrl?: URL;
+  /** The Bearer's `changes` when the request was sent. */
+  sentAfter: number;
 }
 
 /** A request that got no result. The message is safe for anyone; `detail` is the server's or the system's text. */

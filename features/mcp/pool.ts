@@ -37,7 +37,7 @@ export class ServerLink {
     private readonly lease: Lease,
   ) {
     this.hide = redactorOf(lease.target);
-    if (lease.grantedAt !== undefined) this.bearer = {};
+    if (lease.grantedAt !== undefined) this.bearer = { changes: 0 };
   }
 
   readonly redact: Redact = (text) => this.hide(text);
@@ -51,6 +51,7 @@ export class ServerLink {
   carry(token: string): void {
     if (!this.bearer || this.tokens.includes(token)) return;
     this.bearer.token = token;
+    this.bearer.changes++;
     this.tokens = [...this.tokens, token].slice(-KEPT_TOKENS);
     this.hide = redactorOf(this.lease.target, this.tokens);
   }
@@ -98,12 +99,19 @@ export class ServerLink {
     try {
       return await work(connection);
     } catch (error) {
+      if (this.refusesOlderToken(error)) return this.connected(signal, work, mayResend);
       const unsent = error instanceof McpFailure && error.fate === 'unsent';
       if (!(unsent && mayResend && connection.proven && !signal.aborted)) throw error;
     } finally {
       this.count(connection, -1);
     }
     return this.connected(signal, work, false);
+  }
+
+  /** Runs share a handshake and a listing, so one with a new token may get the refusal of the token before. */
+  private refusesOlderToken(error: unknown): boolean {
+    const challenge = error instanceof McpFailure ? error.challenge : undefined;
+    return challenge !== undefined && challenge.sentAfter !== this.bearer?.changes;
   }
 
   /** A spent connection stays open for the requests that are on it: closing would lose their answers. */

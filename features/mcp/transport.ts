@@ -39,25 +39,27 @@ export function withSizeLimit(response: Response, read: Watcher, limit: number, 
 /** For a server with OAuth. Its token changes while a session goes on. */
 export interface Bearer {
   token?: string;
+  changes: number;
 }
 
 /** Throws if a server wants a token, or one with more scopes. Its tool has then not run. */
-async function refuseChallenge(sdk: Sdk, response: Response): Promise<void> {
+async function refuseChallenge(sdk: Sdk, response: Response, sentAfter: number): Promise<void> {
   const { status } = response;
   const { scope, resourceMetadataUrl, error } = sdk.extractWWWAuthenticateParams(response);
   if (status !== 401 && !(status === 403 && error === 'insufficient_scope')) return;
   await response.body?.cancel();
   throw new McpFailure('refused', `it answered HTTP ${status}`, '', {
-    challenge: { status, scope, resourceMetadataUrl },
+    challenge: { status, scope, resourceMetadataUrl, sentAfter },
   });
 }
 
 const watchedFetch = (sdk: Sdk, bearer?: Bearer) => async (url: string | URL, init?: RequestInit) => {
   const headers = new Headers(init?.headers);
   if (bearer?.token) headers.set('authorization', `Bearer ${bearer.token}`);
+  const sentAfter = bearer?.changes ?? 0;
   const response = await fetch(url, { ...init, headers });
   if (init?.method !== 'POST') return response;
-  if (bearer) await refuseChallenge(sdk, response);
+  if (bearer) await refuseChallenge(sdk, response, sentAfter);
   // Only the first reply is the request's own. Others follow in its context, as when the server pings.
   const watcher = (response.status === 200 && replyWatcher.getStore()) || { bytes: 0 };
   const { onEnd } = watcher;

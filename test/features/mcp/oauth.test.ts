@@ -3,10 +3,13 @@ import { defineSubagent } from 'perdure';
 import { mcpToolkit } from 'perdure/mcp';
 import { checkEndpoint } from '../../../features/mcp/oauth/authority.js';
 import { seal, unseal } from '../../../features/mcp/oauth/seal.js';
+import { ServerLink } from '../../../features/mcp/pool.js';
+import { loadSdk } from '../../../features/mcp/transport.js';
 import { apiKeys, bearer, clientsOf, firstRequest, keyOf, refusal } from '../../api/auth/support.js';
 import { eventually, gate } from '../../support/stack.js';
 import { everythingIn } from '../retention/support.js';
 import { agentWith } from './caller.js';
+import { serveModern } from './modern-server.js';
 import { OAUTH, serveWithOAuth, visit } from './oauth-server.js';
 import { afterwards, seenIn, startWith } from './support.js';
 
@@ -181,6 +184,30 @@ test('a staff-only toolkit asks staff for their consent, and fails at once for a
   const receipt = await staff.submit('caller', JSON.stringify([connect, whoami]));
   await staff.completeConsent(await visit(await firstRequest(staff, receipt), 'alice'));
   expect(seenIn(await staff.settlement(receipt.submissionId)).results[1]).toBe(ALICE);
+});
+
+test("a Run with a new token does not get the refusal of another Run's old one", async () => {
+  const server = await serveModern({ whoami: () => {} });
+  afterwards(server.close);
+  const [arrived, release] = [gate(), gate()];
+  server.intercept = async (_message, response, { headers }) => {
+    if (headers.authorization === 'Bearer new') return false;
+    arrived.open();
+    await release.opened;
+    return response.writeHead(401).end();
+  };
+  const lease: any = { target: { url: server.url, headers: {} }, grantedAt: 'once' };
+  const link = new ServerLink(await loadSdk(), lease);
+  afterwards(() => link.close());
+  const listWith = (token) => {
+    link.carry(token);
+    return link.tools(new AbortController().signal);
+  };
+  const first = listWith('old');
+  await arrived.opened;
+  const second = listWith('new');
+  release.open();
+  for (const listing of await Promise.all([first, second])) expect([...listing.keys()]).toEqual(['whoami']);
 });
 
 test('the claim of a process that was lost while refreshing is waited out', async () => {
