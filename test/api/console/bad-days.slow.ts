@@ -53,6 +53,32 @@ test('text typed during a slow send stays, and so it does over a visit to anothe
   expect(await message.inputValue()).toBe('Two.');
 });
 
+test('a reload keeps what was typed and for which agent, and brings back nothing that was sent', async () => {
+  const page = await app.open('threads');
+  await page.getByLabel(/^Agent/).selectOption('parrot');
+  await page.getByLabel('Input').fill('A long letter.');
+  await page.reload();
+  await page.button('Submit').click();
+  await page.see('Echo: A long letter.');
+  await page.see(/parrot · thr_/);
+
+  await page.getByLabel('Message').fill('A postscript.');
+  await page.reload();
+  expect(await page.getByLabel('Message').inputValue()).toBe('A postscript.');
+  await page.link('New Thread').click();
+  expect(await page.getByLabel('Input').inputValue()).toBe('');
+});
+
+test('a new Schedule whose dialog was closed opens as it was left', async () => {
+  const page = await app.open('schedules');
+  await page.button('New Schedule').click();
+  await page.getByLabel(/^Fires/).selectOption('cron');
+  await page.getByLabel(/^Cron/).fill('0 9 * * 1');
+  await page.keyboard.press('Escape');
+  await page.button('New Schedule').click();
+  expect(await page.getByLabel(/^Cron/).inputValue()).toBe('0 9 * * 1');
+});
+
 test.each([
   [
     'threads',
@@ -83,7 +109,7 @@ test.each([
     async (client) => (await client.memory('notes').list()).documents,
   ],
 ])(
-  'on the %s page, sending again after a lost reply makes one',
+  'on the %s page, sending again after a lost reply and a reload makes one',
   async (place, opener, fields, send, made) => {
     const page = await app.open(place);
     if (opener) await page.button(opener).click();
@@ -97,7 +123,11 @@ test.each([
     });
     await page.button(send).click();
     await page.see('Cannot reach');
+    await page.button(send).click();
+    await page.see('Cannot reach');
     await page.unrouteAll({ behavior: 'wait' });
+    await page.reload();
+    if (opener) await page.button(opener).click();
     await page.button(send).click();
     await page.waitForURL(new RegExp(`#/${place}/.`));
     expect(await made(app.stack.client)).toHaveLength(1);

@@ -85,10 +85,21 @@ test('a later page of the Inbox does not say that nothing waits while the first 
   for (const { submissionId } of requests) await as('owner').abort(submissionId);
 });
 
+test('signing out leaves neither what was typed nor the page that was open', async () => {
+  const page = await openAs('operator', 'threads');
+  await page.getByLabel('Input').fill('A private letter');
+  await page.link('Runs').click();
+  await page.button('Sign out').click();
+  await page.getByLabel('Token').waitFor();
+  expect(await page.evaluate('sessionStorage.length')).toBe(0);
+  await page.signIn(keyOf('approver'));
+  await page.getByRole('heading', { name: 'Inbox' }).waitFor();
+});
+
 test('an expired token is renewed without the loss of what was typed, and another caller starts afresh', async () => {
   const page = await openAs('owner');
   async function expireAndSignIn(name) {
-    await page.evaluate(`sessionStorage.setItem(sessionStorage.key(0), 'expired')`);
+    await page.evaluate(`sessionStorage.setItem('perdure.token ${app.stack.url}/', 'expired')`);
     await page.refresh();
     await page.signIn(keyOf(name));
     await page.getByLabel('Token').waitFor({ state: 'detached' });
@@ -98,5 +109,6 @@ test('an expired token is renewed without the loss of what was typed, and anothe
   expect(await page.getByLabel('Input').inputValue()).toBe('A long letter');
   await expireAndSignIn('colleague');
   await page.see('colleague · acme');
+  expect(await page.evaluate('JSON.stringify(sessionStorage)')).not.toContain('letter');
   expect(await page.getByLabel('Input').inputValue()).toBe('');
 });

@@ -41,7 +41,9 @@ test('the console opens on the overview, whose charts lead to their Runs, where 
   expect(await inputs()).toEqual(['pay quota']);
   expect(await overflows()).toBe(false);
   shop.hasCredit = true;
-  await page.button('Retry').dblclick();
+  await page.button('Retry').click();
+  await page.see('“pay quota” goes on from where it stopped');
+  await page.getByRole('dialog').getByRole('button', { name: 'Retry' }).dblclick();
   await page.see('Retried');
   const { retriedBy } = await client.submission(failed.submissionId);
   expect((await client.settlement(retriedBy)).outcome).toBe('completed');

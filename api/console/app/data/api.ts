@@ -3,6 +3,7 @@ import type { LinkApi } from '../../../../features/links/client.js';
 import { createTransport, type ClientOptions } from '../../../client/transport.js';
 import type { CoreApi } from '../../../routes/index.js';
 import { PerdureError, type ErrorCode } from '../../../../shared/errors.js';
+import { openTabStorage } from '../ui/tab-storage.js';
 import { createContext, use } from 'react';
 
 // The page is at the router's root, wherever that is mounted.
@@ -43,6 +44,7 @@ const consoleSettings = () => createTransport<CoreApi>(options)('GET /v1/console
 
 export async function loadSession() {
   const me = await client.me();
+  openTabStorage(JSON.stringify([me.tenant, me.principal.id]));
   const [{ agents, models }, { workflowsUrl }, { grants }] = await Promise.all([
     client.agents(),
     consoleSettings(),

@@ -1,4 +1,5 @@
 import { useState, type ReactNode } from 'react';
+import { useUnsent } from '../ui/unsent.js';
 import { shown } from '../ui/format.js';
 import type { Field } from './schema.js';
 import type { AgentView } from '../../../routes/about.js';
@@ -106,14 +107,14 @@ export function Fields({ field, label, skippable = false }: Props) {
   );
 }
 
-let lastChosen: string | undefined;
-
 /** A choice of agent, above whatever depends on it. It opens on the agent that was chosen last. */
 export function AgentChoice({ children }: { children: (agent: AgentView) => ReactNode }) {
   const { agents } = useSession();
-  const [id, setId] = useState(lastChosen ?? agents[0]?.id);
+  const unsent = useUnsent('agent');
+  const lastChosen = agents.find((agent) => agent.id === unsent.texts.get('agent'));
+  const [id, setId] = useState((lastChosen ?? agents[0])?.id);
   function choose(chosen: string) {
-    lastChosen = chosen;
+    unsent.note({ name: 'agent', value: chosen });
     setId(chosen);
   }
   const agent = agents.find((candidate) => candidate.id === id);

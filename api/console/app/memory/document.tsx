@@ -3,7 +3,7 @@ import type { Attribution, MemoryDocument, MemoryView } from '../../../../featur
 import { client } from '../data/api.js';
 import { usePolled } from '../data/queries.js';
 import { Labelled } from '../forms/fields.js';
-import { IdempotencyKeys } from '../ui/idempotency-keys.js';
+import { Unsent, useUnsent } from '../ui/unsent.js';
 import { ConfirmButton, Form, textIn, Submit } from '../ui/actions.js';
 import { DialogButton } from '../ui/dialog.js';
 import { goTo } from '../ui/location.js';
@@ -29,17 +29,20 @@ interface EditorProps {
 export function Editor({ memory, document, close }: EditorProps) {
   // The revision that was opened, so that a write made meanwhile is a conflict and is not overwritten.
   const [opened] = useState(document);
-  const [keys] = useState(() => new IdempotencyKeys());
+  // An edit ends with its dialog, so that Edit always opens on the document as it is.
+  const [edit] = useState(() => new Unsent());
+  const newDocument = useUnsent('document', memory);
+  const unsent = opened ? edit : newDocument;
   async function save(data: FormData) {
     const write = { id: opened?.id ?? textIn(data, 'id'), text: data.get('text') as string };
     const { id } = await client
       .memory(memory)
-      .write({ ...write, expectedRevision: opened?.revision }, { idempotencyKey: keys.of(write) });
+      .write({ ...write, expectedRevision: opened?.revision }, { idempotencyKey: unsent.keyFor(write) });
     close();
     goTo('memory', memory, id);
   }
   return (
-    <Form act={save}>
+    <Form act={save} unsent={unsent}>
       <Labelled label="Text">
         <textarea name="text" className="lines" defaultValue={opened?.text} required />
       </Labelled>

@@ -1,6 +1,6 @@
 import type { ListedSubmission, SubmissionFilter } from '../../../../features/operations/list.js';
 import { client, useSession } from '../data/api.js';
-import { ActionButton } from '../ui/actions.js';
+import { ConfirmButton } from '../ui/actions.js';
 import { dollars, duration } from '../ui/format.js';
 import { PagedTable, type Columns } from '../ui/lists.js';
 import { Status, statusOf, ThreadLink, Time } from '../ui/notes.js';
@@ -23,7 +23,18 @@ const DESCRIBED = {
 function Retry({ run }: { run: ListedSubmission }) {
   if (run.retriedBy) return <small>Retried</small>;
   if (run.settlement?.outcome !== 'failed' || run.isSubagent) return null;
-  return <ActionButton act={() => client.retry(run.submissionId)}>Retry</ActionButton>;
+  // New Runs push the rows down, so it names the one that was clicked before it acts.
+  return (
+    <ConfirmButton
+      label="Retry"
+      title="Retry this Run"
+      className=""
+      act={() => client.retry(run.submissionId)}
+    >
+      “{run.summary || run.threadId}” goes on from where it stopped, as {run.principalId}. Its tools may act.
+      It failed with: {run.settlement.failure?.message}
+    </ConfirmButton>
+  );
 }
 
 const COLUMNS: Columns<ListedSubmission> = {

@@ -3,6 +3,7 @@ import { clientWith, token, useSession, type Me } from '../data/api.js';
 import { queries } from '../data/queries.js';
 import { Labelled } from '../forms/fields.js';
 import { Form, textIn } from '../ui/actions.js';
+import { clearTabStorage } from '../ui/tab-storage.js';
 
 async function signIn(data: FormData): Promise<Me> {
   const typed = textIn(data, 'token')?.replace(/^Bearer\s+/i, '') ?? '';
@@ -15,6 +16,9 @@ async function signIn(data: FormData): Promise<Me> {
 // Loading the page afresh leaves nothing of the last caller's data.
 export function signOut() {
   token.forget();
+  clearTabStorage();
+  // The next caller starts on their own first page: this one may not be theirs to see.
+  history.replaceState(null, '', location.pathname);
   location.reload();
 }
 

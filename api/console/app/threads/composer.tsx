@@ -70,7 +70,7 @@ export function Composer({ agent, threadId, busy, onAccepted, children }: Props)
       ...how,
       files,
       expect: threadId ? 'existing' : 'new',
-      idempotencyKey: unsent.keys.of([input, how.threadId, how.model, files]),
+      idempotencyKey: unsent.keyFor([agent.id, input, how.threadId, how.model, files]),
     });
     onAccepted?.(receipt);
   }

@@ -64,6 +64,7 @@ const HandBackButton = ({ threadId }: { threadId: string }) => (
     className=""
     act={(data) => client.endTakeover(threadId, { note: textIn(data, 'note') })}
     choices={NOTE}
+    unsent={useUnsent('hand back', threadId)}
   >
     The agent reads what was said, and answers the next message.
   </ConfirmButton>
@@ -73,7 +74,7 @@ function StaffComposer({ threadId, name }: { threadId: string; name: string | nu
   const unsent = useUnsent('staff', threadId);
   async function send(data: FormData) {
     const text = textIn(data, 'text') ?? '';
-    await client.writeAsStaff(threadId, text, { idempotencyKey: unsent.keys.of(text) });
+    await client.writeAsStaff(threadId, text, { idempotencyKey: unsent.keyFor(text) });
   }
   return (
     <Form act={send} unsent={unsent} className="composer inline">

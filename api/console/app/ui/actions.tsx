@@ -104,6 +104,7 @@ interface ConfirmProps {
   act: (data: FormData) => unknown;
   /** Controls for `act` to read. */
   choices?: ReactNode;
+  unsent?: Unsent;
   /** What will happen. */
   children: ReactNode;
 }
@@ -115,11 +116,13 @@ export const ConfirmButton = ({
   className = 'danger',
   act,
   choices,
+  unsent,
   children,
 }: ConfirmProps) => (
   <DialogButton label={label} title={title} className={className}>
     {(close) => (
       <Form
+        unsent={unsent}
         act={async (data) => {
           await act(data);
           close();

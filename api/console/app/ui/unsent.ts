@@ -1,18 +1,30 @@
 import { useSyncExternalStore } from 'react';
-import { IdempotencyKeys } from './idempotency-keys.js';
+import { storedForm, storeForm, type StoredForm } from './tab-storage.js';
 
 type Control = HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement;
 
 /** What a form holds that the server does not have yet. It outlives the form, so a visit to another page loses none. */
 export class Unsent {
   files: File[] = [];
-  keys = new IdempotencyKeys();
+  /** By the name of their control. */
+  readonly texts: Map<string, string>;
+  private attempt: StoredForm['attempt'];
   private wasSent = false;
   private version = 0;
   private readonly listeners = new Set<() => void>();
 
-  /** `texts` are by the name of their control. */
-  constructor(readonly texts = new Map<string, string>()) {}
+  /** With `storedAs` it outlasts a reload too, but for its files. */
+  constructor(
+    { texts, attempt }: StoredForm = { texts: [] },
+    private readonly storedAs?: string,
+  ) {
+    this.texts = new Map(texts);
+    this.attempt = attempt;
+  }
+
+  private store(): void {
+    if (this.storedAs) storeForm(this.storedAs, { texts: [...this.texts], attempt: this.attempt });
+  }
 
   readonly subscribe = (listener: () => void) => {
     this.listeners.add(listener);
@@ -21,8 +33,17 @@ export class Unsent {
 
   readonly getVersion = () => this.version;
 
-  note({ name, value }: Control): void {
+  note({ name, value }: Pick<Control, 'name' | 'value'>): void {
     if (name) this.texts.set(name, value);
+    this.store();
+  }
+
+  /** One idempotency key for as long as the content is the same, so sending it again after a lost reply does nothing twice. */
+  keyFor(body: unknown): string {
+    const content = JSON.stringify(body);
+    if (this.attempt?.content !== content) this.attempt = { content, key: crypto.randomUUID() };
+    this.store();
+    return this.attempt.key;
   }
 
   setFiles(files: File[]): void {
@@ -42,7 +63,8 @@ export class Unsent {
         if (now === sent) this.texts.delete(name);
         else if (isTypedOn) this.texts.set(name, now.slice(sent.length).trimStart());
       }
-      this.keys = new IdempotencyKeys();
+      this.attempt = undefined;
+      this.store();
       this.wasSent = true;
       this.setFiles(this.files.filter((file) => !files.includes(file)));
     };
@@ -68,13 +90,12 @@ function show(control: Control, text: string): void {
   if (isOffered && control.value !== text) control.value = text;
 }
 
-// In memory alone: a reload, as at signing out, leaves nothing of it.
 const byName = new Map<string, Unsent>();
 
 /** The unsent content of the form with this name, for `Form`. */
 export function useUnsent(...name: string[]): Unsent {
   const key = JSON.stringify(name);
-  const unsent = byName.get(key) ?? new Unsent();
+  const unsent = byName.get(key) ?? new Unsent(storedForm(key), key);
   byName.set(key, unsent);
   useSyncExternalStore(unsent.subscribe, unsent.getVersion);
   return unsent;

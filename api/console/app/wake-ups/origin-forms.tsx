@@ -64,7 +64,7 @@ export function NewOrigin<Body>({ page, agent, bodyIn, create, children }: NewPr
       delivery: textIn(data, 'delivery') as Delivery,
       model: textIn(data, 'model'),
     };
-    goTo(page, (await create(body, { idempotencyKey: unsent.keys.of(body) })).id);
+    goTo(page, (await create(body, { idempotencyKey: unsent.keyFor(body) })).id);
   }
   return (
     <Form act={submit} unsent={unsent}>
@@ -103,7 +103,7 @@ export function EditOrigin<Changes>({ origin, texts, partsIn, edit, close, child
         ['model', origin.model ?? ''],
       ]),
   );
-  const [unsent] = useState(() => new Unsent(new Map(opened)));
+  const [unsent] = useState(() => new Unsent({ texts: [...opened] }));
   const allPartsIn = (data: Typed) => [
     ...partsIn(data),
     { name: textIn(data, 'name') ?? null },

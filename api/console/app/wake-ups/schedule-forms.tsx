@@ -5,6 +5,7 @@ import { client, useSession } from '../data/api.js';
 import { Fields, Labelled } from '../forms/fields.js';
 import { fieldOf, textsOf, valueOf, type Typed } from '../forms/schema.js';
 import { textIn } from '../ui/actions.js';
+import { useUnsent } from '../ui/unsent.js';
 import { EditOrigin, NewOrigin } from './origin-forms.js';
 
 const UNITS = Object.entries({ d: 86_400_000, h: 3_600_000, min: 60_000, s: 1000 });
@@ -36,7 +37,11 @@ function Timing({ kind, choose }: { kind: TimingKind; choose: (kind: TimingKind)
     <>
       <div className="row">
         <Labelled label="Fires">
-          <select defaultValue={kind} onChange={({ target }) => choose(target.value as TimingKind)}>
+          <select
+            name="fires"
+            defaultValue={kind}
+            onChange={({ target }) => choose(target.value as TimingKind)}
+          >
             {Object.entries(TIMINGS).map(([value, { choice }]) => (
               <option key={value} value={value}>
                 {choice}
@@ -84,7 +89,8 @@ function typedTiming({ at, cron, timeZone, everyMs }: ScheduleView): [TimingKind
 }
 
 export function NewSchedule({ agent }: { agent: AgentView }) {
-  const [kind, choose] = useState<TimingKind>('every');
+  const lastKind = useUnsent('schedules').texts.get('fires') as TimingKind | undefined;
+  const [kind, choose] = useState(lastKind ?? 'every');
   const field = fieldOf(agent.input, ['input']);
   const bodyIn = (data: FormData) => ({
     input: valueOf(field, data) ?? '',
