@@ -66,6 +66,15 @@ function markHeadings(/** @type {DomNode} */ body) {
   }
 }
 
+/** In a table, an icon is often the whole answer, such as a tick under a plan. */
+function nameIconsInCells(/** @type {DomNode} */ body) {
+  for (const icon of body.querySelectorAll('td svg, td [aria-label]:empty')) {
+    const label = icon.getAttribute('aria-label') ?? icon.querySelector('title')?.textContent;
+    if (label) icon.replaceWith(` (image: ${label}) `);
+    else if (icon.closest('td')?.textContent.trim() === '') icon.replaceWith('(image)');
+  }
+}
+
 function removeSideContent(/** @type {DomNode} */ body) {
   for (const node of body.querySelectorAll(OPENABLE)) {
     for (const name of ['hidden', 'style', 'aria-hidden']) node.removeAttribute(name);
@@ -122,6 +131,7 @@ export function extractPage({ html, url, whole, links }) {
   const body = document.querySelector('body');
   if (!body) return { title, parts: [], notes };
 
+  nameIconsInCells(body);
   removeAll(body, `${UNREAD}, iframe`);
   for (const node of body.querySelectorAll('noscript')) node.replaceWith(...node.childNodes);
   markHeadings(body);

@@ -49,6 +49,27 @@ function fenced(/** @type {string} */ code) {
 const spanOf = (cell, name) =>
   Math.min(MAX_SPAN, Math.max(1, Math.floor(Number(cell.getAttribute(name))) || 1));
 
+/** A header goes on in the next row where a cell spans columns, as a year does its quarters. */
+function countHeaderRows(/** @type {DomNode[]} */ rows) {
+  const end = rows.findIndex((row, index) => {
+    const above = rows[index - 1];
+    if (!above) return false;
+    const isHeader =
+      row.parentElement?.localName === 'thead' ||
+      row.children.every((cell) => cell.localName === 'th' || cell.textContent.trim() === '');
+    return !isHeader || !above.children.some((cell) => spanOf(cell, 'colspan') > 1);
+  });
+  return Math.max(1, end);
+}
+
+/** Markdown has one row for a header, so each column gets all the titles above it. */
+function joinedHeader(/** @type {string[][]} */ rows) {
+  const width = Math.max(...rows.map(({ length }) => length));
+  return Array.from({ length: width }, (_, column) =>
+    [...new Set(rows.map((cells) => cells[column]).filter(Boolean))].join(' / '),
+  );
+}
+
 class Writer {
   /** @type {string[]} */
   codes = [];
@@ -88,7 +109,7 @@ class Writer {
     return texts.join('');
   };
 
-  /** A cell that spans rows is repeated in each, so that a row can be quoted alone. */
+  /** A cell is repeated in each row and column that it spans, unless it has a row to itself. */
   grid(/** @type {DomNode[]} */ rows) {
     const grid = rows.map(() => /** @type {string[]} */ ([]));
     for (const [top, row] of rows.entries()) {
@@ -96,21 +117,25 @@ class Writer {
       for (const cell of row.children) {
         while (grid[top]?.[left] !== undefined) left++;
         const text = this.line(this.inside(cell)).replaceAll('|', '\\|');
+        const repeated = row.children.length === 1 && left === 0 ? '' : text;
         const width = spanOf(cell, 'colspan');
         for (const cells of grid.slice(top, top + spanOf(cell, 'rowspan'))) {
-          for (let column = 0; column < width; column++) cells[left + column] = column === 0 ? text : '';
+          for (let column = 0; column < width; column++)
+            cells[left + column] = column === 0 ? text : repeated;
         }
       }
     }
-    return grid.filter((cells) => cells.some(Boolean)).map((cells) => Array.from(cells, (text = '') => text));
+    return grid.map((cells) => Array.from(cells, (text = '') => text));
   }
 
   table(/** @type {DomNode} */ node) {
     const rows = node.querySelectorAll('tr');
     const isLayout =
-      node.querySelector('table, h1, h2, h3') || rows.every(({ children }) => children.length < 2);
+      node.querySelector('table, td h1, td h2, td h3') || rows.every(({ children }) => children.length < 2);
     if (isLayout) return block(this.inside(node));
-    const [head, ...body] = this.grid(rows);
+    const grid = this.grid(rows);
+    const header = joinedHeader(grid.splice(0, countHeaderRows(rows)));
+    const [head, ...body] = [header, ...grid].filter((cells) => cells.some(Boolean));
     const caption = node.querySelector('caption');
     const lines = head
       ? [head, head.map(() => '---'), ...body].map((cells) => `| ${cells.join(' | ')} |`)

@@ -50,6 +50,7 @@ export interface DomNode {
   removeAttribute(name: string): void;
   querySelector(selector: string): DomNode | null;
   querySelectorAll(selector: string): DomNode[];
-  replaceWith(...nodes: DomNode[]): void;
+  closest(selector: string): DomNode | null;
+  replaceWith(...nodes: (DomNode | string)[]): void;
   remove(): void;
 }

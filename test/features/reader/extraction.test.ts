@@ -47,12 +47,36 @@ test('tables keep their columns, and code its lines', async () => {
     '| --- | --- | --- |',
     '| A\\|B | EU | ~~9~~ 5 |',
     '| A\\|B | US | 10^3 |',
-    '| All | | 7 |',
+    '| All | All | 7 |',
     '',
     '```',
     'a',
     '  # b',
     '```',
+  ]);
+});
+
+test('a header of two rows is one, so that each column says all that it is', async () => {
+  const html = `<table><tr><th rowspan=2>Region<th colspan=2>2023<th colspan=2>2024<tr><th>H1<th>H2<th>H1<th>H2
+    <tr><th colspan=5>Europe<tr><th>North<td>1<td>2<td>3<td>4</table>`;
+  expect((await textIn(html)).split('\n')).toEqual([
+    '| Region | 2023 / H1 | 2023 / H2 | 2024 / H1 | 2024 / H2 |',
+    '| --- | --- | --- | --- | --- |',
+    '| Europe | | | | |',
+    '| North | 1 | 2 | 3 | 4 |',
+  ]);
+});
+
+test('a table of plans keeps its icons, and a cell that holds for several plans', async () => {
+  const html = `<main><table><tr><td><th><h3>Free</h3><th><h3>Pro</h3>
+    <tr><th>SSO<td><i aria-label=No></i><td><svg><title>Yes</title></svg>
+    <tr><th>Logs<td><td><span><svg></svg></span><tr><th>Seats<td colspan=2>Unlimited<svg></svg></table>`;
+  expect((await textIn(html)).split('\n')).toEqual([
+    '| | ### Free | ### Pro |',
+    '| --- | --- | --- |',
+    '| SSO | (image: No) | (image: Yes) |',
+    '| Logs | | (image) |',
+    '| Seats | Unlimited | Unlimited |',
   ]);
 });
 
