@@ -51,8 +51,8 @@ const QUOTE = 0x22;
 const NEWLINE = 0x0a;
 /** A last paragraph of one short line that ends no sentence and no listing: it introduces what follows. */
 const LAST_LABEL = /\n\n([^\n]{0,119}[^\s.!?。！？~](?<!```)\n\n)$/;
-/** Where a passage may end, best first. */
-const BREAKS = ['\n\n', '\n', '. ', '。', '，', ' '].map((text) => Buffer.from(text));
+/** Where a passage may end, best first. JSON on one line ends at a record, or else at a value. */
+const BREAKS = ['\n\n', '\n', '},', '],', '. ', '。', '，', ' ', ','].map((text) => Buffer.from(text));
 
 /** The starts of the parts, among the headings and tables, in the order of the text. */
 function* landmarks(parts: readonly Part[], layout: Iterator<Heading | Table, void>) {

@@ -71,3 +71,15 @@ test("a CSV's header is repeated, and not the line that names its separator", ()
   ];
   expect(passages.at(-1)!.tableHeader).toBe('name;price');
 });
+
+test('JSON on one line is cut between records, and never inside a number', () => {
+  const records = Array.from({ length: 200 }, (_, id) => ({ id, name: 'Green tea', cents: 123_456 }));
+  const numbers = records.map(({ cents }) => cents);
+  for (const values of [records, numbers]) {
+    const passages = [...splitPassages(JSON.stringify(values), { format: 'plain' })];
+    expect(passages.length).toBeGreaterThan(1);
+    expect(passages.flatMap(({ text }) => JSON.parse(`[${text.replace(/^\[|[,\]]$/g, '')}]`))).toEqual(
+      values,
+    );
+  }
+});
