@@ -1,13 +1,14 @@
 import { once, setMaxListeners } from 'node:events';
 import { request, STATUS_CODES, type IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
+import { unescape } from 'node:querystring';
 import { addAbortSignal, pipeline, type Duplex, type Readable, type Transform } from 'node:stream';
 import { connect as startTls } from 'node:tls';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { z } from 'zod';
 import { millisecondsUpTo, type Duration } from '../../shared/duration.js';
 import { messageOf } from '../../shared/errors.js';
-import { inMiB, MAX_FILE_BYTES } from '../../shared/files/file.js';
+import { cleanName, inMiB, MAX_FILE_BYTES } from '../../shared/files/file.js';
 import { now } from '../../shared/identity.js';
 import { aFunction } from '../../shared/schemas/checks.js';
 import { preview } from '../../shared/text.js';
@@ -65,6 +66,8 @@ export interface Fetched {
   url: URL;
   /** The `Content-Type` header, or an empty text. */
   contentType: string;
+  /** The name that the server gives a download. */
+  fileName: string | undefined;
   bytes: Buffer;
   readAt: string;
 }
@@ -130,6 +133,12 @@ function redirected(from: URL, location: string, { network }: FetchSettings): UR
   }
 }
 
+function fileNameIn(disposition = ''): string | undefined {
+  const encoded = /filename\*=utf-8'[\w-]*'([^;]+)/i.exec(disposition)?.[1];
+  const [, quoted, bare] = /filename=(?:"([^"]*)"|([^;]+))/i.exec(disposition) ?? [];
+  return cleanName(encoded ? unescape(encoded) : Buffer.from(quoted ?? bare ?? '', 'latin1').toString());
+}
+
 /** An error page must not be cited as the page that was asked for. */
 function requireSuccess(status: number): void {
   if (status >= 200 && status < 300) return;
@@ -151,7 +160,8 @@ async function follow(settings: FetchSettings, first: URL, signal: AbortSignal):
       }
       requireSuccess(statusCode);
       const bytes = await bodyOf(response, settings.limits.maxBytes);
-      return { url, contentType: headers['content-type'] ?? '', bytes, readAt: now() };
+      const fileName = fileNameIn(headers['content-disposition']);
+      return { url, contentType: headers['content-type'] ?? '', fileName, bytes, readAt: now() };
     } finally {
       response.destroy();
     }

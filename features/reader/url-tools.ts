@@ -43,8 +43,13 @@ export function urlTools(options: UrlToolsOptions): Toolkit<Tool> {
     retry: { initialInterval: '1s' },
     timeout: settings.limits.timeout + EXTRACTION_MS,
     async run(input, ctx) {
-      const { url, contentType, bytes, readAt } = await guardedFetch(settings, input.url, ctx.signal);
+      const { url, contentType, fileName, bytes, readAt } = await guardedFetch(
+        settings,
+        input.url,
+        ctx.signal,
+      );
       const content = contentAt(withoutFragment(url.href), contentType, bytes);
+      if (fileName) content.name = fileName;
       const document = await documentOf(content, { whole: !!input.whole, links: !!input.links }, ctx);
       const notes = isShell(document) ? ['Its scripts were not run, and may be what shows its content'] : [];
       return shownReading(document, input, { url: url.href, name: content.name, readAt, notes }, ctx);

@@ -55,8 +55,14 @@ export function kindOf({ mediaType }: Pick<FileRef, 'mediaType'>): FileKind | nu
   return mediaType.startsWith('image/') ? 'image' : null;
 }
 
+/** Excel saves CSV in a code page. That makes it a file of no kind, but the reader can decode it, with a note. */
+const TEXT_NAME = /\.(csv|tsv|txt|html?)$/i;
+
 /** Whether it has text to search and to quote. */
-export const isReadable = (file: FileRef): boolean => kindOf(file) === 'pdf' || kindOf(file) === 'text';
+export function isReadable(file: FileRef): boolean {
+  const kind = kindOf(file);
+  return kind === null ? TEXT_NAME.test(file.name) : kind !== 'image';
+}
 
 /** What a model can tell two files of one name apart by. */
 export const shortId = ({ id }: FileRef): string => id.slice(0, 8);

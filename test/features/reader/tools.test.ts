@@ -21,6 +21,16 @@ beforeAll(async () => {
     ],
     '/handbook.pdf': ['application/pdf', HANDBOOK],
     '/stock': ['text/csv', CSV, { 'content-disposition': 'attachment' }],
+    '/export': [
+      'application/vnd.ms-excel',
+      CSV,
+      { 'content-disposition': 'attachment; filename="Q1 stock.csv"' },
+    ],
+    '/export2': [
+      'application/octet-stream',
+      CSV,
+      { 'content-disposition': "attachment; filename=M_rz.csv; filename*=UTF-8''M%C3%A4rz.csv" },
+    ],
     '/app': ['text/html', '<div id=root></div><script src=app.js></script>'],
     '/scan.pdf': ['application/pdf', pdfOf([])],
     '/flaky': (_request, response) => (tries++ === 0 ? response.destroy() : response.end('Back again.')),
@@ -56,6 +66,16 @@ test('a Citation has the title, the URL with its anchor or page, the section, an
     { title: 'stock', quote: expect.stringMatching(/^part,stock\n[^]*^P-2500,75$/m) },
   ]);
   expect(citations.filter(({ readAt }) => !(readAt >= before))).toEqual([]);
+});
+
+test('a download is read and cited under the name that its server gives it', async () => {
+  const reads = calls(url('/export', { query: 'P-2500' }), url('/export2', { query: 'P-2500' }));
+  const { run } = await serve({ tools: [web()], citations: true }, inOrder(reads, citeFirsts));
+  const quote = expect.stringMatching(/^part,stock\n/);
+  expect((await run()).citations).toMatchObject([
+    { title: 'Q1 stock.csv', quote },
+    { title: 'März.csv', quote },
+  ]);
 });
 
 test('a reading starts at the anchor or the page that is asked for', async () => {
@@ -120,6 +140,15 @@ test('uploads are named in the prompt, and are searched and cited in later Runs 
     { title: 'handbook.pdf', file: files[0].id, page: 3, quote: expect.stringContaining('seven years') },
     { title: 'stock.csv', file: files[1].id, quote: expect.stringContaining('P-2500,75') },
   ]);
+});
+
+test('a CSV as Excel saves it on Windows is read, with a note on its encoding', async () => {
+  const saved = Buffer.from('sep=;\r\nname;price\r\nCaf\xe9;5 \x80\r\n', 'latin1');
+  const script = inOrder(calls(['file_read', { file: 'prices.csv', query: 'café' }]), citeFirsts);
+  const { run, model } = await serve({ tools: [fileTools()], citations: true }, script);
+  const { citations } = await run('Go', { files: [file('prices.csv', saved)] });
+  expect(citations[0].quote).toContain('name;price\nCafé;5 €');
+  expect(outputs(model)[0]).toContain('read as Windows-1252');
 });
 
 test("file_read tells files of one name apart, shows a scan, and reads no staff tool's file", async () => {
