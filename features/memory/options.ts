@@ -82,7 +82,7 @@ export interface StoreDocument {
   updatedAt?: Date | string | null;
   /** Only a caller who holds this scope sees it. Default: any caller. */
   scope?: string | null;
-  metadata?: JsonObject;
+  metadata?: JsonObject | null;
   /** Default `markdown`. */
   format?: TextFormat;
 }

@@ -33,7 +33,7 @@ const Document = z.object({
   url: z.string().nullish(),
   updatedAt: z.coerce.date().nullish(),
   scope: z.string().nullish(),
-  metadata: JsonRecord.default({}),
+  metadata: JsonRecord.nullish().transform((metadata) => metadata ?? {}),
   format: z.enum(['markdown', 'csv', 'plain']).default('markdown'),
 });
 type Document = z.output<typeof Document>;

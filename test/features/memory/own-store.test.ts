@@ -13,13 +13,13 @@ class Articles {
 
   constructor() {
     this.db.exec(`
-      create table articles (id integer primary key, tenant, scope, title, url, revision, text);
+      create table articles (id integer primary key, tenant, scope, title, url, revision, text, metadata);
       create virtual table chunks using fts5(id unindexed, revision unindexed, text)`);
   }
 
   put(id, text, { tenant = 'acme', scope = null as any, revision = 1 } = {}) {
     const row = [id, tenant, scope, `Article ${id}`, `https://help.example.com/${id}`, revision, text];
-    this.db.prepare('insert or replace into articles values (?, ?, ?, ?, ?, ?, ?)').run(row);
+    this.db.prepare('insert or replace into articles values (?, ?, ?, ?, ?, ?, ?, null)').run(row);
   }
 
   reindex() {
