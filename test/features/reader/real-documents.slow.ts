@@ -71,6 +71,7 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
+let bytesSoFar = 0;
 test.each(FACTS)('%s: "%s" is cited with the right quote, in under 8,000 tokens', async (...row) => {
   const [, , fact, place] = row;
   const { output, citations, threadId } = await cluster.client.run(
@@ -82,11 +83,13 @@ test.each(FACTS)('%s: "%s" is cited with the right quote, in under 8,000 tokens'
   expect(citations[0].url).toMatch(place);
   const [{ elements, data }] = await cluster.events(threadId, 'tool_output');
   const shown = elements.map((element) => ({ number: 1, partOf: 1, element }));
-  const bytes = Buffer.byteLength(
-    resultText({ elements: shown, data, handle: null, text: null, error: null, images: [] }),
-  );
+  const text = resultText({ elements: shown, data, handle: null, text: null, error: null, images: [] });
+  const bytes = Buffer.byteLength(text);
   // No tokenizer makes more tokens than there are bytes.
   expect(bytes).toBeLessThan(6000);
+  // These texts have over 3 bytes to a token, so all ten together stay under 8,000 too.
+  bytesSoFar += bytes;
+  expect(bytesSoFar).toBeLessThan(24_000);
 });
 
 test('killed in the middle of a fan-out: every fact is still cited, and no person is asked', async () => {
