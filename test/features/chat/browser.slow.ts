@@ -162,7 +162,6 @@ test('a file that is handed back can be saved, also after a reload', async () =>
   await link.waitFor();
   await page.reload();
   const [download] = await Promise.all([page.waitForEvent('download'), link.click()]);
-  await page.screenshot({ path: '.cache/chat-file.png' });
   expect([download.suggestedFilename(), readFileSync(await download.path(), 'utf8'), problems]).toEqual([
     'Claim form.txt',
     'What happened:\nWhen:\nWhat it cost:\n',

@@ -27,7 +27,7 @@ async function attach(page, ...files) {
 }
 
 async function saved(page, name) {
-  const button = page.getByRole('log').getByRole('button', { name });
+  const button = page.getByRole('log').getByRole('button', { name }).last();
   const [download] = await Promise.all([page.waitForEvent('download'), button.click()]);
   expect(download.suggestedFilename()).toBe(name);
   return readFileSync(await download.path());
@@ -54,6 +54,5 @@ test("a tool's page is saved, and never opened", async () => {
 test('the file that a Run handed back is saved in its last version', async () => {
   const page = await app.openThread(await app.stack.client.run('writer', 'Report'));
   await page.see('Here it is.');
-  await page.screenshot({ path: '.cache/handed-back.png' });
   expect(`${await saved(page, 'März Bericht.md')}`).toBe('Grüße');
 });
