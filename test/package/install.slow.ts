@@ -1,7 +1,7 @@
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { ROOT } from '../../scripts/mirror.js';
@@ -9,6 +9,7 @@ import { pages } from '../docs/pages.js';
 import { followTutorial } from '../docs/tutorial.js';
 import { spawnProgram } from '../support/cli.js';
 
+const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 const scratch = mkdtempSync(join(tmpdir(), 'perdure-install-'));
 const repository = join(scratch, 'repository');
 const prebuilds = join(scratch, 'prebuilds');
@@ -66,13 +67,22 @@ async function installAndRun(name, source) {
   return project;
 }
 
-test.concurrent('from npm pack, the tutorial works as written, and the types hold', async () => {
+async function pack() {
   const copy = join(scratch, 'packed');
   cpSync(repository, copy, { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
   await run(copy, 'npm', 'pack');
-  const { version } = JSON.parse(readFileSync(join(copy, 'package.json'), 'utf8'));
-  const project = await installAndRun('from-tarball', join(copy, `perdure-${version}.tgz`));
+  return join(copy, `perdure-${manifest.version}.tgz`);
+}
+
+let packing;
+function tarball() {
+  packing ??= pack();
+  return packing;
+}
+
+test.concurrent('from npm pack, the tutorial works as written, and the types hold', async () => {
+  const project = await installAndRun('from-tarball', await tarball());
   await run(project, 'npm', 'pkg', 'set', 'type=module');
 
   // No optional peer is installed, and none may be needed until it is used.
@@ -95,4 +105,48 @@ test.concurrent('from npm pack, the tutorial works as written, and the types hol
 
 test.concurrent('from a git URL, the tutorial works as written', async () => {
   await installAndRun('from-git', `git+${pathToFileURL(repository)}`);
+});
+
+test.concurrent("in a pnpm workspace, an agent runs and a workflow of the user's bundles", async () => {
+  const temporal = manifest.dependencies['@temporalio/workflow'];
+  const dependencies = {
+    perdure: `file:${await tarball()}`,
+    '@shop/words': 'workspace:*',
+    '@temporalio/worker': temporal,
+    '@temporalio/workflow': temporal,
+  };
+  const files = {
+    'package.json': { private: true },
+    'pnpm-workspace.yaml': 'packages: [agent, words]\nonlyBuiltDependencies: [better-sqlite3]\n',
+    'words/package.json': { name: '@shop/words', type: 'module', exports: './index.ts' },
+    'words/index.ts': "export const word: string = 'From the workspace';",
+    'agent/package.json': { type: 'module', dependencies },
+    'agent/tsconfig.json': { compilerOptions: { paths: { '@/*': ['./src/*'] } } },
+    'agent/src/words.ts': "export { word } from '@shop/words';",
+    'agent/temporal.config.ts': `
+      import { defineAgent, defineConfig } from 'perdure';
+      import { scriptedModel } from 'perdure/testing';
+      import { word } from '@/words';
+      const agents = [defineAgent({ id: 'clerk', instructions: '' })];
+      export default defineConfig({ agents, model: scriptedModel(() => word) });`,
+    'agent/workflows.ts': "export { runAgent as ask } from 'perdure/workflow';",
+    'agent/bundle.js': `
+      import { resolve } from 'node:path';
+      import { bundleWorkflowCode } from '@temporalio/worker';
+      const { code } = await bundleWorkflowCode({ workflowsPath: resolve('workflows.ts') });
+      console.log(code.includes('submitToAgent'), code.includes('ZodError'));`,
+  };
+  const workspace = join(scratch, 'workspace');
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(workspace, path)), { recursive: true });
+    writeFileSync(join(workspace, path), typeof content === 'string' ? content : JSON.stringify(content));
+  }
+  // A store of its own, so that no earlier build of SQLite is reused.
+  const store = `--store-dir=${join(scratch, 'pnpm-store')}`;
+  await run(workspace, 'npx', '--yes', 'pnpm@10.34.10', 'install', '--no-frozen-lockfile', store);
+
+  const agent = join(workspace, 'agent');
+  const answer = await run(agent, join(agent, 'node_modules/.bin/perdure'), 'run', 'clerk', 'Hello');
+  expect(answer.stdout).toContain('From the workspace');
+  expect((await run(agent, process.execPath, 'bundle.js')).stdout).toBe('true false\n');
 });
