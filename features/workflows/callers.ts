@@ -103,7 +103,16 @@ export async function submitToAgent(
     const ending = await withThread(store, 'link_workflow', submission, async (thread) => {
       const known = endingOf(await submissionIn(thread, submissionId));
       const status = known ? 'closed' : 'open';
-      await putLink(thread, { submissionId, workflowId, kind: 'caller', status, callId: null, step: null });
+      const { firstRunId } = place;
+      await putLink(thread, {
+        submissionId,
+        workflowId,
+        firstRunId,
+        kind: 'caller',
+        status,
+        callId: null,
+        step: null,
+      });
       return known;
     });
     return { submission, ending };

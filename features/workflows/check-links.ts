@@ -13,11 +13,15 @@ const LINKS_PER_ROUND = 50;
 
 export const isNotFound = (error: unknown): boolean => (error as Error).name === 'WorkflowNotFoundError';
 
-/** By workflow id alone: after a reset or a retry, it is the latest execution that counts. */
-async function hasClosed(client: Client, workflowId: string): Promise<boolean> {
+/** After a reset or a retry it is the latest execution that counts, unless that is another workflow with the same id. */
+async function hasClosed(client: Client, { workflowId, firstRunId }: LinkRow): Promise<boolean> {
   try {
-    const { status } = await withDeadline(client, () => client.workflow.getHandle(workflowId).describe());
-    return !['RUNNING', 'CONTINUED_AS_NEW', 'PAUSED'].includes(status.name);
+    const { status, raw } = await withDeadline(client, () =>
+      client.workflow.getHandle(workflowId).describe(),
+    );
+    const holder = raw.workflowExecutionInfo?.firstRunId;
+    const wasReplaced = Boolean(firstRunId && holder && holder !== firstRunId);
+    return wasReplaced || !['RUNNING', 'CONTINUED_AS_NEW', 'PAUSED'].includes(status.name);
   } catch (error) {
     if (isNotFound(error)) return true;
     throw error;
@@ -28,15 +32,18 @@ async function hasClosed(client: Client, workflowId: string): Promise<boolean> {
 function dropCaller(store: Store, link: LinkRow): Promise<void> {
   const run = { tenant: link.tenant, runId: link.submissionId };
   return withThread(store, 'close_link', link, async (thread) => {
+    const open = selectLinks(thread.db, run).where((eb) => eb.and({ kind: 'caller', status: 'open' }));
+    const callers = await open.execute();
+    // Since Temporal was asked, a workflow with the same id and idempotency key may have taken the link over.
+    if (!callers.some(({ id, firstRunId }) => id === link.id && firstRunId === link.firstRunId)) return;
     await closeLink(thread, link);
-    const others = selectLinks(thread.db, run).where((eb) => eb.and({ kind: 'caller', status: 'open' }));
-    if (!(await others.executeTakeFirst())) await abortIn(thread, run.runId, 'temporal');
+    if (callers.length === 1) await abortIn(thread, run.runId, 'temporal');
   });
 }
 
 async function checkLink(store: Store, client: Client, link: LinkRow): Promise<void> {
   const { tenant, submissionId: runId, workflowId, callId, step } = link;
-  if (!(await hasClosed(client, workflowId))) return;
+  if (!(await hasClosed(client, link))) return;
   if (callId === null || step === null) return dropCaller(store, link);
   await resumeRun(store, workflowId, { tenant, runId, callId, step });
 }

@@ -10,6 +10,8 @@ export interface LinkRow {
   threadId: string;
   submissionId: string;
   workflowId: string;
+  /** A caller's first execution. It tells the caller from a later workflow with the same id. */
+  firstRunId: string | null;
   kind: 'caller' | 'tool';
   /** A closed link is kept: it lets a caller read the result, and names a history to erase. */
   status: 'open' | 'closed';
@@ -37,11 +39,12 @@ export const selectLinks = (db: Database, { tenant, runId }: RunRef) =>
   db.selectFrom('workflowLinks').selectAll().where('tenant', '=', tenant).where('submissionId', '=', runId);
 
 export async function putLink({ db, ref }: LockedThread, link: Omit<LinkRow, 'tenant' | 'threadId' | 'id'>) {
+  const { status, firstRunId } = link;
   await db
     .insertInto('workflowLinks')
     .values({ ...link, ...ref, id: newId('wfl') })
     .onConflict((conflict) =>
-      conflict.columns(['tenant', 'submissionId', 'workflowId']).doUpdateSet({ status: link.status }),
+      conflict.columns(['tenant', 'submissionId', 'workflowId']).doUpdateSet({ status, firstRunId }),
     )
     .execute();
 }

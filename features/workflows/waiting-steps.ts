@@ -25,7 +25,7 @@ export async function linkToRun(store: Store, workflowId: string, waiting: Waiti
     const { abortedBy } = await submissionIn(thread, submissionId);
     const isWanted = abortedBy === null && (await openCall(thread, waiting)) !== undefined;
     const status = isWanted ? 'open' : 'closed';
-    await putLink(thread, { submissionId, workflowId, kind: 'tool', status, callId, step });
+    await putLink(thread, { submissionId, workflowId, firstRunId: null, kind: 'tool', status, callId, step });
     return isWanted;
   }
   return getSubmission(store.db, waiting)

@@ -23,6 +23,7 @@ import { oauth } from './022-oauth.js';
 import { threadLists } from './023-thread-lists.js';
 import { workflowLinks } from './024-workflow-links.js';
 import { trimmedPartitions } from './025-trimmed-partitions.js';
+import { callerRunIds } from './026-caller-run-ids.js';
 import type { Migration } from './migrate.js';
 
 /** In order. A released migration never changes. */
@@ -52,4 +53,5 @@ export const MIGRATIONS: Migration[] = [
   threadLists,
   workflowLinks,
   trimmedPartitions,
+  callerRunIds,
 ];

@@ -178,6 +178,35 @@ describe('runAgent', () => {
     expect((await stack.settled(request)).outcome).toBe('aborted');
   });
 
+  test.concurrent('a workflow that is replaced under its id leaves no second approval open', async () => {
+    const how = { workflowId: randomUUID(), workflowIdConflictPolicy: 'TERMINATE_EXISTING' };
+    const replaced = await waitingCall(how);
+    const { handle, request } = await waitingCall(how);
+    expect((await stack.settled(replaced.request)).outcome).toBe('aborted');
+    await stack.client.respond(request.id, { approved: true });
+    expect((await handle.result()).output).toBe('default/local');
+  });
+
+  test.concurrent(
+    'a workflow that was reset or retried keeps its Run when the callers are checked',
+    async () => {
+      const wasReset = await waitingCall();
+      await resetToStart(wasReset.handle);
+      const retried = await waitingCall({ workflowRunTimeout: '10s', retry: { initialInterval: 10 } });
+      await eventually(
+        async () => (await retried.handle.describe()).runId !== retried.handle.firstExecutionRunId,
+      );
+      // The round that finds this one has looked at the others.
+      const terminated = await waitingCall();
+      await terminated.handle.terminate();
+      await stack.settled(terminated.request);
+      for (const { request } of [wasReset, retried]) {
+        await stack.client.respond(request.id, { approved: true });
+        expect((await stack.settled(request)).outcome).toBe('completed');
+      }
+    },
+  );
+
   test.concurrent(
     "every other ending is a typed failure, which holds none of a provider's words",
     async () => {
