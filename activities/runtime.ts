@@ -8,6 +8,8 @@ export interface Runtime extends Host {
   /** Handlers that outlived their time-out. Their results are still wanted, so a drain waits for them. */
   stragglers: Set<Promise<void>>;
   placeFor?(task: Task, scope: ActivityScope): Place;
+  /** Whether an uncaught exception is ending this worker. */
+  hasCrashed?(): boolean;
   /** Whether the Runs of an agent that this process lacks are another worker's, and so must not fail here. */
   leavesToOthers?(agentId: string): Promise<boolean>;
   /** Whether a worker that has this agent is up. */

@@ -4,10 +4,12 @@ import { runBounded } from '../activities/tools/run-bounded.js';
 import { messageOf, PerdureError } from '../shared/errors.js';
 import { fromNow, now } from '../shared/identity.js';
 import type { Logger } from '../shared/logger.js';
+import { LOSSES_TO_STOP, LOSSES_TO_SUSPECT } from '../shared/policy/losses.js';
 import { backoffMs } from '../shared/policy/retry-policy.js';
 import type { OutboxRow } from '../store/database/tables.js';
 import {
   deleteJob,
+  EndedWorkers,
   renewLeases,
   selectHead,
   selectReady,
@@ -35,6 +37,10 @@ const RENEW_EVERY_MS = 500;
 const SLOW_MS = 1000;
 /** How long the jobs under way get to end as the process stops. */
 const GRACE_MS = 2000;
+/** Each later try of a job that ends workers may cost another one. */
+const AFTER_ENDING_WORKERS_MS = 6 * 3_600_000;
+
+const isSuspect = ({ losses }: OutboxRow) => losses >= LOSSES_TO_SUSPECT;
 
 /** Runs the outbox's jobs: this process's as they commit, and on `sweep` whatever anyone left. */
 export class Courier {
@@ -42,6 +48,7 @@ export class Courier {
   private readonly stopping = new AbortController();
   private readonly stopRenewing: () => Promise<void>;
   private closed = false;
+  private hasCrashed = false;
 
   constructor(
     private readonly store: Store,
@@ -68,6 +75,7 @@ export class Courier {
     const ready = await selectReady(this.store.db)
       .where('kind', 'in', Object.keys(this.handlers))
       .$if(full.length > 0, (query) => query.where('pool', 'not in', full))
+      .$if(this.hasSuspect(), (query) => query.where('losses', '<', LOSSES_TO_SUSPECT))
       .limit(room)
       .execute();
     for (const row of ready) this.start(row, () => this.claim(row));
@@ -82,6 +90,11 @@ export class Courier {
     await Promise.all([...this.underway.values()].map(({ ended }) => ended));
     clearTimeout(impatience);
     await this.stopRenewing();
+  }
+
+  /** An uncaught exception is about to end this process. For the jobs that do not succeed first, it counts as a loss. */
+  noteCrash(): void {
+    this.hasCrashed = true;
   }
 
   /** One transaction for all: while Temporal is down, a thousand jobs may be waiting for it. */
@@ -113,6 +126,10 @@ export class Courier {
     return sharing.length >= this.kindOf(row).atOnce;
   }
 
+  private hasSuspect(): boolean {
+    return [...this.underway.values()].some(({ row }) => isSuspect(row));
+  }
+
   private startFrom(query: ReturnType<typeof selectReady>): void {
     if (this.closed) return;
     query.execute().then((rows) => {
@@ -125,6 +142,7 @@ export class Courier {
     const { db } = this.store;
     const key = `${row.tenant} ${row.id}`;
     if (this.closed || !(row.kind in this.handlers) || this.underway.has(key) || this.isFull(row)) return;
+    if (isSuspect(row) && this.hasSuspect()) return;
     const handOver = () => {
       if (this.isFull(row))
         this.startFrom(selectReady(db).where('pool', '=', row.pool).limit(JOBS_PER_REFILL));
@@ -138,9 +156,10 @@ export class Courier {
 
   /** Runs a job unless another process has taken it first. */
   private async claim(row: OutboxRow): Promise<void> {
+    const losses = this.kindOf(row).runsUserCode ? row.losses + 1 : 0;
     const claimed = await this.store.write('outbox_claim', ({ db }) =>
       updateJob(db, row)
-        .set({ dueAt: fromNow(LEASE_MS) })
+        .set({ dueAt: fromNow(LEASE_MS), losses })
         .where('dueAt', '<=', now())
         .returning('id')
         .executeTakeFirst(),
@@ -150,25 +169,39 @@ export class Courier {
 
   private async run(row: OutboxRow): Promise<void> {
     const { store } = this;
-    const { run, deadlineMs } = this.kindOf(row);
+    const { run, deadlineMs, runsUserCode: isCounted } = this.kindOf(row);
     const job = { ...(JSON.parse(row.message) as object), tenant: row.tenant, attempt: row.attempts + 1 };
+    if (row.losses >= LOSSES_TO_STOP) return this.fail(row, job, new EndedWorkers());
     const outcome = await runBounded(deadlineMs, this.stopping.signal, (signal) => run(job, signal));
 
     if (outcome.kind === 'returned') await store.write('outbox_done', ({ db }) => deleteJob(db, row));
+    else if (this.hasCrashed && isCounted) return;
     else if (outcome.kind === 'threw') await this.fail(row, job, outcome.error);
     else if (!this.stopping.signal.aborted)
       await this.fail(row, job, new PerdureError('unavailable', messageOf(outcome.error)));
+    else if (isCounted) await this.excuse(row);
+  }
+
+  /** A try that a deploy cuts off is no loss. */
+  private async excuse(row: OutboxRow): Promise<void> {
+    await this.store.write('outbox_claim', ({ db }) =>
+      updateJob(db, row).set({ losses: row.losses }).execute(),
+    );
   }
 
   private async fail(row: OutboxRow, job: Job<object>, error: unknown): Promise<void> {
     const { tenant, kind, attempts } = row;
     const declared = this.kindOf(row);
     const pause = error instanceof RetryLater ? error.delayMs : backoffMs(declared.backoff, job.attempt);
+    const next =
+      error instanceof EndedWorkers
+        ? { dueAt: fromNow(AFTER_ENDING_WORKERS_MS), losses: LOSSES_TO_STOP - 1 }
+        : { dueAt: fromNow(pause), losses: 0 };
     // In a pool of their own, jobs that hang on every try hold up none that is on its first.
     const aside = declared.stepsAside ? { queue: null, pool: `${kind} ${tenant} again` } : {};
     const retried = await this.store.write('outbox_failure', async (tx) => {
       const current = await updateJob(tx.db, row)
-        .set({ attempts: job.attempt, dueAt: fromNow(pause), ...aside })
+        .set({ attempts: job.attempt, ...next, ...aside })
         .returning('id')
         .executeTakeFirst();
       if (!current) return false;

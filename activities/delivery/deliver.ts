@@ -4,7 +4,7 @@ import { preview } from '../../shared/text.js';
 import type { Backend } from '../../store/backend.js';
 import type { Database, Tables } from '../../store/database/tables.js';
 import type { Deliverable } from '../../store/messages/messages.js';
-import type { Job, JobKind } from '../../store/outbox/outbox.js';
+import { EndedWorkers, type Job, type JobKind } from '../../store/outbox/outbox.js';
 import type { Transaction } from '../../store/store.js';
 import { GuardFailure } from '../../shared/guards/guard-input.js';
 
@@ -72,6 +72,7 @@ export function deliveryJob<Table extends DeliverableTable>(
   return {
     deadlineMs: 10_000,
     atOnce: 32,
+    runsUserCode: true,
     backoff: steps.backoff,
     stepsAside: steps.stepsAside,
 
@@ -94,8 +95,16 @@ export function deliveryJob<Table extends DeliverableTable>(
       const known = cause instanceof PerdureError ? cause : undefined;
       if (cause instanceof GuardFailure) logger.warn({ tenant, id, error: cause.why }, 'A guard failed');
       const refused = known && !MAY_PASS.includes(known.code);
-      const status = refused ? 'refused' : steps.parks(attempt, known?.code) ? 'parked' : 'pending';
-      const error = preview(known?.message ?? 'It could not be delivered. The log says why', 500);
+      const crashes = cause instanceof EndedWorkers ? cause : undefined;
+      const status = refused
+        ? 'refused'
+        : crashes || steps.parks(attempt, known?.code)
+          ? 'parked'
+          : 'pending';
+      const error = preview(
+        (known ?? crashes)?.message ?? 'It could not be delivered. The log says why',
+        500,
+      );
       const recorded = await update(db, job).set({ status, attempts: attempt, error }).executeTakeFirst();
       if (!recorded) return 'give up';
       if (status === 'pending') return;

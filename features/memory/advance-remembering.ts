@@ -9,6 +9,7 @@ import type { RememberingRef } from '../../workflows/features/remember.js';
 import { checkWritable, contentOf, findDocument, saveRevision } from './documents.js';
 import { contributed, textOf } from './entries.js';
 import { extractProposal } from './extract.js';
+import { inLine } from './in-line.js';
 import { commitStage, findIntent, type Admitted } from './intents.js';
 import { definitionOf, type ResolvedMemory } from './options.js';
 import { isUnderWay, type RememberingStatus } from './schemas.js';
@@ -120,16 +121,6 @@ async function runStage(
     if (isUnderWay(status)) throw new RetryLater('A stage of Remembering failed', backoffMs(retry, failures));
     return status;
   }
-}
-
-const lastInLine = new Map<string, Promise<unknown>>();
-
-function inLine<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
-  const done: Promise<Result> = Promise.allSettled([lastInLine.get(key)])
-    .then(work)
-    .finally(() => lastInLine.get(key) === done && lastInLine.delete(key));
-  lastInLine.set(key, done);
-  return done;
 }
 
 /** Takes an intent further. It reads where it stands from the store, so it is safe to repeat. */

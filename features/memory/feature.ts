@@ -3,6 +3,7 @@ import { withDeadline } from '../../activities/temporal-deadline.js';
 import type { OutboxMessages } from '../../store/outbox/outbox.js';
 import type { RememberingActivities } from '../../workflows/features/remember.js';
 import { advanceRemembering } from './advance-remembering.js';
+import { retryRemembering } from './lost-stages.js';
 import { isUnderWay, type RememberingStatus } from './schemas.js';
 import { indexSome } from './semantic-index.js';
 import { eraseContributions } from './suppression.js';
@@ -72,7 +73,10 @@ export const memory: Feature = {
   },
 
   activities: (runtime, inScope): RememberingActivities => ({
-    advanceRemembering: (ref) => inScope(({ signal }) => advanceRemembering(runtime, ref, signal)),
+    advanceRemembering: (ref) =>
+      inScope(({ attempt, signal }) =>
+        attempt === 1 ? advanceRemembering(runtime, ref, signal) : retryRemembering(runtime, ref, signal),
+      ),
   }),
 
   async openWorkflows({ store }) {

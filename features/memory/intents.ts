@@ -72,7 +72,7 @@ export function commitStage(
     const changes = await stage(tx);
     await tx.db
       .updateTable('memoryIntents')
-      .set({ ...changes, step: row.step + 1, ...(isUnderWay(changes.status) ? {} : NO_TEXT) })
+      .set({ ...changes, step: row.step + 1, losses: 0, ...(isUnderWay(changes.status) ? {} : NO_TEXT) })
       .where('tenant', '=', row.tenant)
       .where('id', '=', row.id)
       .execute();
@@ -162,6 +162,7 @@ export async function admitIntent(
       digest,
       createdAt: now(),
       failures: 0,
+      losses: 0,
       conflicts: 0,
       unsupported: 0,
       revision: null,

@@ -43,6 +43,8 @@ export interface IntentRow extends NamespaceRef {
   /** Rises with every change, so that of two attempts at a stage only one counts. */
   step: number;
   failures: number;
+  /** The retries of this stage that were lost with their worker, and the one under way. */
+  losses: number;
   conflicts: number;
   unsupported: number;
   revision: number | null;
@@ -72,7 +74,7 @@ declare module '../../store/database/tables.js' {
 declare module '../../store/commits.js' {
   interface CommitNames {
     memory: `memory_${'write' | 'withdraw' | 'suppress' | 'index_claim' | 'index' | 'reindex'}`;
-    remembering: `remembering_${'intent' | 'proposal' | 'prepare' | 'write' | 'failure'}`;
+    remembering: `remembering_${'intent' | 'proposal' | 'prepare' | 'write' | 'failure' | 'losses'}`;
   }
 }
 

@@ -107,6 +107,7 @@ export function processorJob(
     deadlineMs: 2 * processor.timeout + 60_000,
     atOnce: 16,
     backoff: RETRY,
+    runsUserCode: true,
 
     async run({ tenant, threadId, version }, signal) {
       if (version < processor.version) return;

@@ -136,6 +136,8 @@ export interface OutboxRow {
   pool: string;
   /** The tries that have failed. A lost process uses up none. */
   attempts: number;
+  /** Of a kind that runs the config's code: the latest tries that were lost with their process, and the one under way. */
+  losses: number;
   /** When the pause after a failure ends, or the lease of the process that is running it. */
   dueAt: string;
   message: JsonText;

@@ -24,6 +24,7 @@ import { threadLists } from './023-thread-lists.js';
 import { workflowLinks } from './024-workflow-links.js';
 import { trimmedPartitions } from './025-trimmed-partitions.js';
 import { callerRunIds } from './026-caller-run-ids.js';
+import { backgroundLosses } from './027-background-losses.js';
 import type { Migration } from './migrate.js';
 
 /** In order. A released migration never changes. */
@@ -54,4 +55,5 @@ export const MIGRATIONS: Migration[] = [
   workflowLinks,
   trimmedPartitions,
   callerRunIds,
+  backgroundLosses,
 ];

@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import { fromNow, newId, now } from '../../shared/identity.js';
+import { ENDED_WORKERS } from '../../shared/policy/losses.js';
 import type { RetryPolicy } from '../../shared/policy/retry-policy.js';
 import type { NewRun } from '../../shared/runs/protocol.js';
 import { compiledOnce } from '../database/compiled-once.js';
@@ -35,8 +36,17 @@ export interface JobKind<Message> {
   atOnce?: number;
   /** A job that has failed leaves its queue, so that those behind it go ahead. By default they wait. */
   stepsAside?: boolean;
+  /** It may end the process. A job that keeps doing so fails with `EndedWorkers`, and is put off for hours. */
+  runsUserCode?: boolean;
   /** Records a failed try, in the transaction that puts the job off. With `give up` there is no other try. */
   onFailure?(tx: Transaction, job: Job<Message>, error: unknown): Promise<'give up' | void>;
+}
+
+/** What `onFailure` gets for a job whose tries keep being lost with their process. */
+export class EndedWorkers extends Error {
+  constructor() {
+    super(ENDED_WORKERS);
+  }
 }
 
 export type OutboxHandlers = {
@@ -71,6 +81,7 @@ export async function enqueue<Kind extends OutboxKind>(
     position: queue?.position ?? 0,
     pool: `${kind} ${pool}`,
     attempts: 0,
+    losses: 0,
     dueAt: dueAt ?? fromNow(queue ? 0 : HEAD_START_MS),
     message: JSON.stringify(message),
   };

@@ -1,6 +1,8 @@
 import { afterEach, expect, jest, test } from '@jest/globals';
+import { fromNow } from '../../shared/identity.js';
 import { SILENT } from '../../shared/logger.js';
-import { enqueue } from '../../store/outbox/outbox.js';
+import { LOSSES_TO_STOP } from '../../shared/policy/losses.js';
+import { EndedWorkers, enqueue } from '../../store/outbox/outbox.js';
 import { Courier } from '../../workers/courier.js';
 import { useStores } from '../store/support.js';
 import { eventually, gate } from '../support/stack.js';
@@ -163,4 +165,49 @@ test('the leases of many slow jobs are renewed together', async () => {
   expect(write.mock.calls.length).toBeLessThan(100);
   write.mockRestore();
   ending.open();
+});
+
+const setLosses = (kind, losses) =>
+  stores[0].db.updateTable('outbox').set({ losses }).where('kind', '=', kind).execute();
+
+test('jobs that were lost with two processes run one at a time, beside other jobs', async () => {
+  for (const n of [0, 1]) await post('suspect', { n }, LEFT);
+  await setLosses('suspect', 2);
+  await post('suspect', { n: 'fresh' }, { dueAt: new Date(1).toISOString() });
+  const [started, held] = [[], gate()];
+  async function run({ n }) {
+    started.push(n);
+    await held.opened;
+  }
+  const until = couriersFor({ suspect: { run, runsUserCode: true } });
+  await until(() => started.includes('fresh'));
+  expect((await outbox('suspect')).map(({ losses }) => losses).sort()).toEqual([1, 2, 3]);
+  held.open();
+  await until(() => started.length === 3);
+});
+
+test('a try that fails, or that a deploy cuts off, is no loss', async () => {
+  for (const kind of ['throws', 'drained']) {
+    await post(kind, {}, LEFT);
+    await setLosses(kind, 1);
+  }
+  await couriersFor({
+    throws: { run: () => Promise.reject(new Error('Down')), runsUserCode: true },
+    drained: { run: () => gate().opened, runsUserCode: true },
+  })(async () => (await outbox('throws'))[0].attempts > 0);
+  await running[0].close();
+  expect([await outbox('throws'), await outbox('drained')]).toMatchObject([[{ losses: 0 }], [{ losses: 1 }]]);
+});
+
+test('a job that keeps ending processes fails without running, and has one more try hours later', async () => {
+  await post('poison', {}, LEFT);
+  await setLosses('poison', LOSSES_TO_STOP);
+  const [run, onFailure] = [jest.fn(), jest.fn()];
+  await couriersFor({ poison: { run, onFailure, runsUserCode: true } })(
+    async () => (await outbox('poison'))[0].attempts > 0,
+  );
+  expect(run).not.toHaveBeenCalled();
+  expect(onFailure.mock.calls[0][2]).toBeInstanceOf(EndedWorkers);
+  const [row] = await outbox('poison');
+  expect([row.losses, row.dueAt > fromNow(3_600_000)]).toEqual([LOSSES_TO_STOP - 1, true]);
 });

@@ -60,6 +60,7 @@ export async function startWorker(
     options;
   const registry = withModels(deployment.registry, () => modelFromEnvironment(env));
   const load = new WorkerLoad(deployment);
+  let crash: Error | undefined;
   const runtime: Runtime = {
     store,
     logger,
@@ -68,6 +69,7 @@ export async function startWorker(
     hooks: RUN_HOOKS,
     stragglers: new Set(),
     placeFor: (task, scope) => load.placeFor(task, scope),
+    hasCrashed: () => crash !== undefined,
     leavesToOthers: async (agentId) => options.temporary === true || hasWorkerFor(store, agentId),
     hasWorkerFor: (agentId) => hasWorkerFor(store, agentId),
   };
@@ -135,13 +137,13 @@ export async function startWorker(
     await stopFeatures(runtime);
     await connection.close();
   });
-  let crash: Error | undefined;
   const unguard = guardFromStrayErrors({
     logger,
     ownsProcess: options.ownsProcess === true,
     drain(cause) {
       crash = new Error(`The worker stopped after an uncaught exception: ${messageOf(cause)}`, { cause });
       load.noteCrash();
+      deployment.courier.noteCrash();
       return stop();
     },
   });
