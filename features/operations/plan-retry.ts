@@ -42,12 +42,17 @@ async function refuseIfGoneOn(thread: LockedThread, failed: SubmissionRow, spare
       throw wentOn(event.runId);
 }
 
-/** The failures that can follow a completing call which has taken effect. */
+/** The failures that can follow a completing action which has taken effect. */
 const FAULTY_OUTPUT = ['invalid_output', 'output_blocked', 'agent_error'];
 
-function completingTools(registry: Registry, agentId: string): string[] {
-  return teamOf(registry.agents, agentId)
-    .flatMap(({ completionTool, actionCompletions }) => [completionTool, ...actionCompletions])
+/** The tools that a retry would have to call again. Only a Completion Tool's call is needed whatever the failure. */
+function completingTools(registry: Registry, failed: SubmissionRow): string[] {
+  const isOutputFaulty = FAULTY_OUTPUT.includes(settlementOf(failed)?.failure?.code ?? '');
+  return teamOf(registry.agents, failed.agentId)
+    .flatMap(({ completionTool, actionCompletions }) => [
+      completionTool,
+      ...(isOutputFaulty ? actionCompletions : []),
+    ])
     .flatMap((rule) => rule?.tool ?? []);
 }
 
@@ -56,10 +61,11 @@ function completingTools(registry: Registry, agentId: string): string[] {
  * followed the last goes: an answer that was no good, or word of a limit that the retry has not reached.
  */
 async function cutOf(thread: LockedThread, registry: Registry, failed: SubmissionRow, start: number) {
-  const isOutputFaulty = FAULTY_OUTPUT.includes(settlementOf(failed)?.failure?.code ?? '');
-  const completing = isOutputFaulty ? completingTools(registry, failed.agentId) : [];
+  const completing = completingTools(registry, failed);
+  let withEffects: string[] = [];
   let cut: number | undefined;
   let acted: string | undefined;
+  let providerCalledAt = 0;
   for await (const event of logAfter(thread, start - 1)) {
     const { type, runId, stream, origin } = event;
     if (runId !== failed.id) {
@@ -67,13 +73,22 @@ async function cutOf(thread: LockedThread, registry: Registry, failed: Submissio
       continue;
     }
     if (type === 'model_output' || type === 'notice') cut ??= event.offset;
-    if (type === 'model_output') acted = undefined;
-    if (type === 'effect_intent' && completing.includes(origin ?? '')) acted = origin ?? undefined;
+    if (type === 'model_output') {
+      acted = undefined;
+      withEffects = completing.filter((name) => !event.contracts[name]?.endsWith('readonly'));
+    }
+    const hasActed = type === 'effect_result' && event.step === null && (event.error === null || event.acted);
+    if (hasActed) acted ??= withEffects.find((name) => name === origin);
     const wasCalled = type === 'effect_intent' || (type === 'effect_result' && event.refused !== 'budget');
     const stays = type === 'compaction' || type === 'rollover' || (type === 'input' && stream === ROOT);
     const isPaused = type === 'model_output' && event.finishReason === 'paused';
     if (wasCalled || stays || isPaused) cut = undefined;
+    if (type === 'model_output' && event.providerCalls > 0) providerCalledAt = event.offset;
   }
+  if (cut !== undefined && providerCalledAt >= cut)
+    throw cannotRetry(
+      'The provider ran a tool for an answer that was no good, and another answer might repeat it',
+    );
   if (acted) throw cannotRetry(`Its call of "${acted}" has taken effect, and another answer would repeat it`);
   return cut ?? thread.row.lastOffset + 1;
 }

@@ -1,4 +1,7 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from '@jest/globals';
+import { defineAgent } from 'perdure';
+import { scriptedModel } from 'perdure/testing';
+import { z } from 'zod';
 import { failed, settle } from '../../../store/settlement/settle.js';
 import { withThread } from '../../../store/threads/locked-thread.js';
 import { bearer, clientsOf, firstRequest, keyOf, refusal } from '../../api/auth/support.js';
@@ -150,6 +153,39 @@ test('a Run that was cut off during a delegation tells its retry what the Subage
 test('a completing call that took effect is not asked for again', async () => {
   const run = await owner.run('till', 'pay');
   expect(await whyNot(run)).toContain('Its call of "pay" has taken effect');
+});
+
+test('nor is a Completion Tool whose doubtful call turns out to have taken effect', async () => {
+  async function resolvedAs(answer) {
+    const run = await owner.run('wire', 'doubt');
+    await operator.respond((await firstRequest(operator, run)).id, answer);
+    return whyNot(run);
+  }
+  expect(await resolvedAs({ resolution: 'completed', result: 'sent' })).toContain('"doubt" has taken effect');
+  const receipt = await resolvedAs({ resolution: 'never_happened' });
+  expect(await owner.settlement(receipt.submissionId)).toHaveProperty('outcome');
+});
+
+test('nor is an answer for which the provider ran a tool', async () => {
+  const ran = { toolCallId: 'p1', toolName: 'wire', providerExecuted: true, dynamic: true };
+  const hosted = scriptedModel(['Not JSON.', 'Nor this.', 'Nor this.']);
+  const { doStream } = hosted;
+  hosted.doStream = async (options) => {
+    const start = (controller) => {
+      controller.enqueue({ type: 'tool-call', ...ran, input: '{}' });
+      controller.enqueue({ type: 'tool-result', ...ran, result: 'sent' });
+    };
+    return { stream: (await doStream(options)).stream.pipeThrough(new TransformStream({ start })) };
+  };
+  const agents = [defineAgent({ id: 'bank', instructions: '', output: z.object({ id: z.string() }) })];
+  const { client, stop } = await startStack({ model: hosted, agents }, { runtime: 'ephemeral' });
+  try {
+    const run = await client.run('bank', 'Pay.');
+    expect(run.failure.code).toBe('invalid_output');
+    await expect(client.retry(run.submissionId)).rejects.toThrow('The provider ran a tool');
+  } finally {
+    await stop();
+  }
 });
 
 test('only a failure is retried, by its own principal or an operator', async () => {

@@ -57,6 +57,12 @@ export function newShop() {
       output: z.string(),
       completionTool: { tool: 'pay', project: () => 1 as any },
     } as any),
+    defineAgent({
+      id: 'wire',
+      instructions: '',
+      tools,
+      completionTool: { tool: 'doubt', project: () => 'Sent.' },
+    } as any),
   ];
   const config = { model, agents, auth: { apiKeys }, prices: { scripted: { input: 1, output: 4 } } };
   return Object.assign(shop, { model, config });
