@@ -6,6 +6,7 @@ import { ModelError, ModelSettings, tokenUsage, type TokenUsage } from '../../sh
 import { checked, configError } from '../../shared/schemas/checks.js';
 import { ToolError, type ToolContext } from '../../shared/tools/tool.js';
 import { callModel } from '../../activities/models/call-model.js';
+import type { CallsOutsideRun } from '../../activities/models/outside-run.js';
 import { callModelFor, requirePrice } from '../../activities/tools/meter.js';
 import { ask, shownInput, type Asker } from './ask.js';
 import {
@@ -20,8 +21,8 @@ import { MAX_KEYS } from './evidence.js';
 /** As a Run's default `modelStallTimeout`. */
 const STALL_MS = 120_000;
 
-/** A tool's `ctx`, or outside a Run a signal at most. */
-export type DecisionContext = ToolContext | { signal?: AbortSignal };
+/** A tool's `ctx`, a replay check's, or else a signal at most. */
+export type DecisionContext = ToolContext | CallsOutsideRun;
 
 const isInRun = (ctx: DecisionContext): ctx is ToolContext => 'callId' in ctx;
 
@@ -32,8 +33,12 @@ function callsFor(model: LanguageModel, ctx: DecisionContext): Asker['call'] {
     if ('idempotencyKey' in ctx)
       throw new ToolError("In a Step, pass the tool's context too: { ...ctx, ...step }");
     const signals = ctx.signal ? [ctx.signal] : [];
-    // A signal for each call, as Node warns of a leak when more than 10 listen to one.
-    return (options) => callModel({ ...options, model, stallMs: STALL_MS, signal: AbortSignal.any(signals) });
+    return (options) => {
+      // A signal for each call, as Node warns of a leak when more than 10 listen to one.
+      const call = () =>
+        callModel({ ...options, model, stallMs: STALL_MS, signal: AbortSignal.any(signals) });
+      return ctx.aroundModelCall ? ctx.aroundModelCall(model, call) : call();
+    };
   }
   requirePrice(ctx, modelIdOf(model));
   return (options) =>

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { JsonValue, toJson } from '../../shared/json.js';
 import type { TranscriptEntry } from '../../shared/runs/transcript.js';
-import type { DecisionModel } from './decision-model.js';
+import type { DecisionContext, DecisionModel } from './decision-model.js';
 import { defineDecisions, type Decision } from './decision.js';
 
 type Conversations = Record<'before' | 'after', TranscriptEntry[]>;
@@ -36,12 +36,12 @@ export function judge<Answer>(
     input: z.object({ recorded: JsonValue, replayed: JsonValue }),
     decisions: { verdict: decision },
   });
-  return async ({ before, after }: Conversations): Promise<true | string> => {
+  return async ({ before, after }: Conversations, ctx?: DecisionContext): Promise<true | string> => {
     const input = {
       recorded: toJson(before.flatMap<unknown>(asRead)),
       replayed: toJson(after.flatMap<unknown>(asRead)),
     };
-    const { verdict } = (await model.evaluate(definition, input)).answers;
+    const { verdict } = (await model.evaluate(definition, input, ctx)).answers;
     return accepts(verdict) || `The judge answered ${JSON.stringify(verdict)}`;
   };
 }

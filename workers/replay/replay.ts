@@ -8,8 +8,7 @@ import type { ReplayContext } from './playing/player.js';
 import { standInRegistry } from './playing/stand-ins.js';
 import { readExport, type Recording } from './recording/read-export.js';
 import { findSources, type ExportSource } from './recording/sources.js';
-import { dollars } from './report/words.js';
-import { DEFAULT_CAP_MICROUSD, Spending } from './playing/spending.js';
+import { DEFAULT_CAP_MICROUSD, Spending, UNPRICED_CAP } from './playing/spending.js';
 import { tryThread, type Try } from './try-thread.js';
 import { ReplaySettings, type ReplayOptions } from './comparing/options.js';
 import type { ReplayReport, ThreadReplay } from './report/types.js';
@@ -65,7 +64,8 @@ class Batch {
   private whyStopped(): string | undefined {
     const { signal, spending } = this.context;
     if (signal.aborted) return 'The replay was stopped';
-    if (spending.isAtCap()) return `The replay reached its cost cap of ${dollars(spending.capMicrousd)}`;
+    const cap = spending.reachedCap();
+    if (cap) return `The replay reached its ${cap}`;
     return this.outage && `The replay stopped after ${this.outage}`;
   }
 
@@ -102,11 +102,16 @@ class Batch {
 function notesOn(
   registry: Registry,
   threads: ThreadReplay[],
-  { settings, spending, unlisted }: ReplayContext,
+  { settings, spending, unlisted, unasked }: ReplayContext,
 ): string[] {
   const notes = [...unlisted].map(
     (name) => `The tools of "${name}" could not be listed, so they are as recorded.`,
   );
+  notes.push(...unasked);
+  if (spending.unpriced.size > 0)
+    notes.push(
+      `The config's \`prices\` lacks ${quoted(spending.unpriced)}. Such calls add no cost, and stop at ${UNPRICED_CAP}.`,
+    );
   if (settings.model === 'recorded') return notes;
   const withheld = [...registry.agents.values()]
     .filter(({ id }) => threads.some(({ agent }) => agent === id))
@@ -115,10 +120,6 @@ function notesOn(
   if (withheld.length > 0)
     notes.push(
       `The model was not offered its provider's own tools, which might act: ${quoted(new Set(withheld))}.`,
-    );
-  if (spending.unpriced.size > 0)
-    notes.push(
-      `The config's \`prices\` lacks ${quoted(spending.unpriced)}, whose calls no cost or cap counts.`,
     );
   return notes;
 }
@@ -143,7 +144,9 @@ export async function replay(
     settings,
     spending,
     signal,
+    authorize: registry.authorize,
     unlisted: new Set<string>(),
+    unasked: new Set<string>(),
   };
   const cases = sources.map((source): Case => ({ source, tries: [] }));
   await new Batch(cases, context).run();

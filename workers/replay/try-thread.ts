@@ -1,16 +1,10 @@
 import { sum } from '../../shared/collections.js';
-import { messageOf } from '../../shared/errors.js';
 import { transcriptOf } from '../../shared/runs/transcript.js';
 import type { ThreadEvent } from '../../shared/trace/events.js';
+import { failedCheck } from './checks.js';
 import { Player, type ReplayContext } from './playing/player.js';
 import type { Recording } from './recording/read-export.js';
-import type {
-  ReplayCheck,
-  ReplayDifference,
-  ReplayedConversation,
-  ReplayUsage,
-  ThreadReplay,
-} from './report/types.js';
+import type { ReplayUsage, ThreadReplay } from './report/types.js';
 
 /** One try of one Thread. With a `reason`, it did not come to a verdict. */
 export type Try = Omit<ThreadReplay, 'source' | 'status' | 'tries'>;
@@ -24,29 +18,6 @@ function usageIn(events: ThreadEvent[]): ReplayUsage {
   };
 }
 
-async function problemFound(
-  check: ReplayCheck,
-  conversation: ReplayedConversation,
-): Promise<string | undefined> {
-  try {
-    const verdict = await check(conversation);
-    if (verdict === false) return 'It returned false';
-    return typeof verdict === 'string' && verdict !== '' ? verdict : undefined;
-  } catch (error) {
-    return messageOf(error);
-  }
-}
-
-async function failedCheck(
-  checks: Record<string, ReplayCheck>,
-  conversation: ReplayedConversation,
-): Promise<ReplayDifference | undefined> {
-  for (const [name, check] of Object.entries(checks)) {
-    const problem = await problemFound(check, conversation);
-    if (problem) return { kind: 'check', message: `The check ${JSON.stringify(name)} failed: ${problem}` };
-  }
-}
-
 /** Undefined if the replay was stopped before the try had ended. */
 export async function tryThread(recording: Recording, context: ReplayContext): Promise<Try | undefined> {
   const { threadId, agent } = recording;
@@ -54,8 +25,8 @@ export async function tryThread(recording: Recording, context: ReplayContext): P
   if (!played) return undefined;
   const { events, difference: found } = played;
   const conversation = { before: transcriptOf(recording.events), after: transcriptOf(events) };
-  const difference =
-    found ?? (await failedCheck(context.settings.checks, { threadId, agent, ...conversation }));
+  const difference = found ?? (await failedCheck({ threadId, agent, ...conversation }, context));
+  if (difference === 'stopped') return undefined;
   const reached = new Set(events.map(({ runId }) => runId));
   const before = usageIn(recording.events.filter(({ runId }) => reached.has(runId)));
   return { threadId, agent, difference, usage: { before, after: usageIn(events) }, conversation };

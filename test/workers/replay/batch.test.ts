@@ -2,7 +2,8 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { formatReplay, ModelError, replay, scriptedModel } from 'perdure/testing';
+import { decisionModel, estimate } from 'perdure/decisions';
+import { formatReplay, judge, ModelError, replay, scriptedModel } from 'perdure/testing';
 import { gate } from '../../support/stack.js';
 import { calls, doing, record, replayOne, replying, shop, sourceOf } from './support.js';
 
@@ -91,6 +92,41 @@ test('no model call starts at the cost cap, and what is left does not pass', asy
   expect(report).toMatchObject({ ok: false, counts: { same: 1, skipped: 2 }, spentMicrousd: 300 });
   expect([model.requests.length, report.threads[0].usage.after.costMicrousd]).toEqual([3, 200]);
   expect(formatReplay(report)).toContain('reached its cost cap of $0.00025');
+});
+
+test('a model with no price stops at a number of tokens', async () => {
+  const usage = { promptTokens: 8_000_000, completionTokens: 0 };
+  const model = scriptedModel(({ turn }) => ({ ...paying(turn), usage }));
+  const report = await replay(config({}, { model }), copies(3), { parallel: 1 });
+  expect([report.counts.same, report.counts.skipped, model.requests.length]).toEqual([1, 2, 3]);
+  expect(formatReplay(report)).toContain('reached its cap of 20 million tokens');
+});
+
+const judgedBy = (model) => ({
+  tone: judge(decisionModel(model, { evidence: 'stated' }), estimate({ proposition: 'Polite.' }), () => true),
+});
+const VERDICT = { json: { true: 0.9, false: 0.1 }, usage: { promptTokens: 100, completionTokens: 0 } };
+
+test("a judge's calls count toward the cost cap", async () => {
+  const model = scriptedModel(() => VERDICT);
+  const priced = config({}, { prices: { scripted: { input: 1, output: 1 } } });
+  const options = { model: 'recorded', parallel: 1, maxCostMicrousd: 150, checks: judgedBy(model) } as const;
+  const report = await replay(priced, copies(3), options);
+  expect(report).toMatchObject({ counts: { same: 2, skipped: 1 }, spentMicrousd: 200 });
+});
+
+test("a judge's outage is no difference", async () => {
+  const patient = config({ policy: { modelRetry: { initialInterval: 1 } } });
+  let failures = 0;
+  const shaky = scriptedModel(() =>
+    failures++ === 0 ? Promise.reject(new ModelError('transient', 'Reset')) : VERDICT,
+  );
+  expect((await replayOne(patient, exported, { checks: judgedBy(shaky) })).status).toBe('same');
+  const refusing = scriptedModel(() => Promise.reject(new ModelError('auth', 'Wrong key')));
+  expect(await replayOne(patient, exported, { checks: judgedBy(refusing) })).toMatchObject({
+    status: 'error',
+    reason: { code: 'unavailable', message: expect.stringContaining('Wrong key') },
+  });
 });
 
 test("a model's outage is no difference: a short one is waited out, and a refused key stops the replay", async () => {

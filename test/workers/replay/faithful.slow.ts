@@ -1,12 +1,26 @@
 // Under the config that recorded it, every kind of Thread builds the same requests and has no difference.
 import { expect, test } from '@jest/globals';
+import { tool as sdkTool } from 'ai';
 import * as perdure from 'perdure';
 import { discoveryToolkit } from 'perdure/discovery';
+import { fileTools, urlTools } from 'perdure/reader';
 import { ModelError, scriptedModel } from 'perdure/testing';
 import { z } from 'zod';
+import { reachOnly, startServer } from '../../features/reader/support.js';
 import { png } from '../../shared/files/samples.js';
 import { eventually, gate } from '../../support/stack.js';
-import { calls, doing, follower, NONE, plan, problemsIn, record, replayOne, shop } from './support.js';
+import {
+  calls,
+  doing,
+  follower,
+  NONE,
+  plan,
+  problemsIn,
+  record,
+  replayOne,
+  replying,
+  shop,
+} from './support.js';
 
 const { defineAgent, defineSubagent, toolResult } = perdure;
 
@@ -253,4 +267,51 @@ test('an imported conversation is taken as it is, and only what followed it is r
   const recorded = today.model.requests.splice(0).map((request) => request.messages);
   expect(await problemsIn(today, exported)).toEqual(NONE);
   expect(today.model.requests.map((request) => request.messages)).toEqual(recorded);
+});
+
+test('a page and an upload that were read, and a report that was handed back', async () => {
+  const server = await startServer({
+    '/terms': ['text/html', '<title>Terms</title><p>Refunds take 5 days.'],
+  });
+  const web = urlTools({ network: { mode: 'PublicWeb' }, ...reachOnly(server.port) });
+  const today = shop().config({ tools: [web, fileTools(), perdure.handBackTool()], citations: true });
+  const reads = calls(['url_read', { url: 'http://docs.test/terms' }], ['file_read', { file: 'notes.txt' }]);
+  const input = plan(reads, calls(['hand_back_file', { name: 'report.md', text: 'Five days [2].' }]));
+  const files = [{ name: 'notes.txt', data: Buffer.from('The parcel came late.') }];
+  const exported = await record(today, ({ say }) => say(input, { files })).finally(server.stop);
+  expect(exported).not.toMatch(/"error":"/);
+  expect(await problemsIn(today, exported)).toEqual(NONE);
+  expect(server.hits).toHaveLength(1);
+
+  const under = (...replies) => replayOne({ ...today, model: replying(...replies) }, exported);
+  expect((await under(reads, calls(['hand_back_file', { name: 'a.md', text: 'Other.' }]))).status).toBe(
+    'same',
+  );
+  expect((await under(reads)).difference).toMatchObject({ kind: 'output', path: 'files' });
+});
+
+test("the AI SDK's tools, and those of an AG-UI page", async () => {
+  const { ran, noted, config } = shop();
+  const refundsAbove = (most) =>
+    perdure.aiSdkToolkit({
+      refund: sdkTool({
+        inputSchema: z.object({ cents: z.number() }),
+        needsApproval: ({ cents }) => cents > most,
+        onInputAvailable: noted('onInputAvailable'),
+        execute: noted('refund', 'Refunded.'),
+      }),
+    });
+  const today = config({ tools: [refundsAbove(100), perdure.frontEndTools()] });
+  const exported = await record(today, async ({ url }) => {
+    const content = plan(calls(['refund', { cents: 50 }]), calls(['paint', {}]));
+    const tools = [{ name: 'paint', description: 'Paints.', parameters: { type: 'object', properties: {} } }];
+    const messages = [{ id: 'm1', role: 'user', content }];
+    const body = JSON.stringify({ threadId: 't', runId: 'r1', messages, tools, context: [] });
+    const headers = { 'content-type': 'application/json' };
+    await (await fetch(`${url}/v1/agents/shop/ag-ui`, { method: 'POST', headers, body })).text();
+  });
+  expect(ran.splice(0)).toContain('refund');
+  expect(await problemsIn(today, exported)).toEqual(NONE);
+  const stricter = config({ tools: [refundsAbove(10), perdure.frontEndTools()] });
+  expect([(await replayOne(stricter, exported)).difference.kind, ran]).toEqual(['approval', []]);
 });

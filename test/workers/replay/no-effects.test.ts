@@ -26,7 +26,7 @@ import {
 
 const { defineAgent, defineTool, defineToolkit, registerAgent } = perdure;
 
-test('no handler, Step, hook, child, webhook, processor or MCP call of a whole deployment runs again', async () => {
+test('no handler, Step, acting hook, child, webhook, processor or MCP call of a whole deployment runs again', async () => {
   const { ran, noted, tool, tools } = shop();
   const server = await serveTools({ wire: {} });
   const webhook = await listen(noted('webhook', (_request, response) => response.writeHead(204).end()));
@@ -88,13 +88,14 @@ test('no handler, Step, hook, child, webhook, processor or MCP call of a whole d
 
   ran.length = 0;
   expect(await problemsIn(config, exported)).toEqual(NONE);
+  expect(new Set(ran.splice(0))).toEqual(new Set(['authorize', 'when']));
   // Nor when the model asks for them anew, even with live reads on.
   for (const name of ['keyed', 'ship', 'listed', 'bank_wire']) {
     const model = replying(calls([name, { to: 'someone else' }]));
     const { difference } = await replayOne({ ...config, model }, exported, { liveReads: true });
     expect(difference).toMatchObject({ kind: 'arguments', path: `${name}.to` });
   }
-  expect([ran, server.calls]).toEqual([[], ['wire']]);
+  expect([new Set(ran), server.calls]).toEqual([new Set(['attempt', 'authorize', 'when']), ['wire']]);
 });
 
 test('a read that the recording lacks is a difference, and runs only if asked, once it is authorized', async () => {
@@ -104,13 +105,15 @@ test('a read that the recording lacks is a difference, and runs only if asked, o
   const changed = config({}, { model, authorize: noted('authorize', true) });
   ran.length = 0;
   expect((await replayOne(changed, exported)).difference).toMatchObject({ kind: 'unrecorded' });
-  expect(ran).toEqual([]);
+  const handled = () => ran.filter((name) => name !== 'authorize');
+  expect(handled()).toEqual([]);
   expect((await replayOne(changed, exported, { liveReads: true })).status).toBe('same');
-  expect(ran).toEqual(['authorize', 'look']);
+  expect(handled()).toEqual(['look']);
 
-  await replayOne({ ...changed, authorize: () => 'Not yours' }, exported, { liveReads: true });
+  const authorize = ({ tool }) => tool === 'pay' || 'Not yours';
+  await replayOne({ ...changed, authorize }, exported, { liveReads: true });
   expect(model.requests.at(-2).results[0].output).toBe('The call is not authorized: Not yours');
-  expect(ran).toEqual(['authorize', 'look']);
+  expect(handled()).toEqual(['look']);
 });
 
 test("a live read reaches an MCP server, but never Memory, a sandbox's files or a tool that needs approval", async () => {
@@ -147,7 +150,7 @@ test("a live model is offered its provider's own tools only by name, and the rep
   const { config } = shop();
   const sources = [sourceOf(await record(config(), [plan('Hello.')]))];
   const changed = config({ tools: [perdure.providerTool('hosted', { id: 'openai.mcp' })] });
-  expect((await replay(changed, sources)).notes[0]).toMatch(/not offered .*"hosted"/);
+  expect((await replay(changed, sources)).notes.at(-1)).toMatch(/not offered .*"hosted"/);
   await replay(changed, sources, { providerTools: ['hosted'] });
   expect(changed.model.requests.map(({ tools }) => tools)).toEqual([[], ['hosted']]);
 });

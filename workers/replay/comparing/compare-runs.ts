@@ -1,10 +1,8 @@
-import type { ResolvedTool } from '../../../shared/agents/resolve-tool.js';
 import { writtenArguments } from '../../../shared/citations/translate-arguments.js';
 import { toJson } from '../../../shared/json.js';
 import type { Settlement } from '../../../shared/trace/settlement.js';
 import { COUNTED_LIMITS, rejectionOf, wasCutShort, type LoggedRun } from '../recording/logged-runs.js';
 import type { ReplayDifference } from '../report/types.js';
-import type { Match } from './call-matcher.js';
 import { describeChange, shown, type Change, type ChangeFinder } from './changes.js';
 import type { RequestComparer } from './compare-requests.js';
 
@@ -50,24 +48,6 @@ export async function compareTurns(
   }
 }
 
-/** `approval.when` is never run, so only an approval that is always or never needed can be compared. */
-export function compareApproval({ recorded, call }: Match, { approval }: ResolvedTool): Found {
-  const wasAsked = recorded.events.some((event) => event.type === 'request' && event.kind === 'approval');
-  const at = { submissionId: recorded.runId, beforeCallId: recorded.id, afterCallId: call.id };
-  if (wasAsked && !approval)
-    return {
-      kind: 'approval',
-      message: `${call.name} waited for approval, and would now run without`,
-      ...at,
-    };
-  if (!wasAsked && approval && !approval.when && recorded.result?.error === null)
-    return {
-      kind: 'approval',
-      message: `${call.name} ran without approval, and would now wait for one`,
-      ...at,
-    };
-}
-
 function outcomeOf({ outcome, failure, exhausted }: Settlement): string {
   if (failure) return `failed with ${failure.code}`;
   return COUNTED_LIMITS.includes(exhausted) ? `${outcome} at its limit of ${exhausted}` : outcome;
@@ -90,6 +70,13 @@ export function compareJoined(before: LoggedRun, after: LoggedRun): Found {
   return { kind: 'input', message, submissionId: before.id };
 }
 
+/** A file's name and text are the model's wording, so only how many there are of each type is compared. */
+const fileTypesOf = ({ files = [] }: Settlement) =>
+  files
+    .map(({ mediaType }) => mediaType)
+    .sort()
+    .join(', ') || undefined;
+
 export function compareOutput(
   run: LoggedRun,
   after: Settlement | undefined,
@@ -102,7 +89,9 @@ export function compareOutput(
   return asDifference(
     'output',
     run,
-    change ?? findChange(['disposition'], before.disposition, after.disposition),
+    change ??
+      findChange(['disposition'], before.disposition, after.disposition) ??
+      findChange(['files'], fileTypesOf(before), fileTypesOf(after)),
   );
 }
 

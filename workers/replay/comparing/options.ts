@@ -18,7 +18,7 @@ export interface ReplayOptions {
   repeat?: number;
   /** Tries at once. Default 4. */
   parallel?: number;
-  /** No model call starts once this much is spent. Default: 10 US dollars, for the models that have a price. */
+  /** No model call starts once this much is spent. Default: 10 US dollars. */
   maxCostMicrousd?: number;
   /** By name. They run on each try that has no other difference. */
   checks?: Record<string, ReplayCheck>;

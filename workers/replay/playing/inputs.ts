@@ -27,7 +27,8 @@ export async function admissionOf(
     files.push({ id: (await uploadContent(store, { tenant, principal }, { name, data })).id, name });
   }
   const body = toJson({ agent, input: payload, model, attachments, files });
-  const request = identify(body, { tenant, principal, threadId });
+  const frontEndTools = recording.frontEndTools.get(submissionId ?? '');
+  const request = identify(body, { tenant, principal, threadId, frontEndTools });
   if (!from) return admissionFrom(store, registry, request);
   // The sender's Thread is not replayed, so nothing may lead there.
   const sender = { ...from, submissionId: undefined };

@@ -8,7 +8,6 @@ import type { EventDraft, EventOf, ThreadEvent } from '../../../shared/trace/eve
 import { settlementOf } from '../../../store/submissions/ledger.js';
 import type { LockedThread } from '../../../store/threads/locked-thread.js';
 import type { Match } from '../comparing/call-matcher.js';
-import { compareApproval } from '../comparing/compare-runs.js';
 import { Comparison } from '../comparing/comparison.js';
 import { wasCutShort, type LoggedRun } from '../recording/logged-runs.js';
 import { splitPast } from '../recording/past.js';
@@ -18,9 +17,9 @@ import { toolsOfferedAt } from '../recording/recorded-tools.js';
 import { scenesOf, type Scene } from '../recording/scenes.js';
 import { answeredWithCitations } from '../recording/subagents.js';
 import type { Spending } from './spending.js';
-import type { ReplaySettings } from '../comparing/options.js';
 import type { ReplayDifference } from '../report/types.js';
 import { copyCall, copyPast } from './copy-events.js';
+import { Gatekeeper, type GateContext } from './gatekeeper.js';
 import { admissionOf } from './inputs.js';
 import { replayedRewind, replayedWithdrawal } from './offsets.js';
 import { Stage } from './stage.js';
@@ -28,10 +27,9 @@ import { mayRunLive, NEEDS_DEPLOYMENT, originalOf, RECORDED_SUMMARIES } from './
 import { Steering } from './steering.js';
 
 /** What all the tries of one replay share. */
-export interface ReplayContext {
+export interface ReplayContext extends GateContext {
   /** With stand-ins for its tools. */
   registry: Registry;
-  settings: ReplaySettings;
   spending: Spending;
   signal: AbortSignal;
   /** The toolkits that could not list their tools. */
@@ -53,6 +51,7 @@ export class Player {
   private readonly events: ThreadEvent[] = [];
   private readonly comparison: Comparison;
   private readonly steering: Steering;
+  private readonly gatekeeper: Gatekeeper;
   /** The Run that has the Thread, and the offset in the recording before which its results are known. */
   private run!: LoggedRun;
   private horizon = 0;
@@ -68,6 +67,7 @@ export class Player {
   ) {
     this.comparison = new Comparison(recording, this.events, context.settings);
     this.steering = new Steering(context.settings.model === 'live');
+    this.gatekeeper = new Gatekeeper(recording, context);
     this.withdrawals = recording.events.filter((event) => event.type === 'withdrawn');
   }
 
@@ -76,7 +76,7 @@ export class Player {
     const { events, recording } = this;
     const { registry, settings, signal } = this.context;
     this.stage = await Stage.open(recording, {
-      registry,
+      registry: { ...registry, authorize: this.gatekeeper.authorize },
       signal,
       logger: settings.logger ?? SILENT,
       hooks: this.hooks(),
@@ -258,7 +258,7 @@ export class Player {
     const { run } = this;
     const { settings, spending } = this.context;
     if (settings.model === 'live')
-      return spending.isAtCap() ? this.halt('cost-cap') : spending.charged(model, call);
+      return spending.reachedCap() ? this.halt('cost-cap') : spending.charged(model, call);
     if (model === RECORDED_SUMMARIES) return summaryOf(run.summaries[this.countOf('compaction')]);
     const turns = this.countOf('model_output');
     if (run.replies[turns]) return replyOf(run.replies[turns]);
@@ -280,8 +280,8 @@ export class Player {
       if (matcher.isEffect(call) || !mayRunLive(tool, this.context.settings)) this.halt(lacking);
       return this.liveRead(execute, lacking);
     }
-    const approval = compareApproval(match, tool);
-    if (approval) this.halt(approval);
+    const difference = await this.gatekeeper.differenceIn(match);
+    if (difference) this.halt(difference);
     if (tool.handsTo && match.recorded.result?.error === null) return execute();
     // A read may take its result from another Run, which is known whatever the horizon.
     await this.copy(match, match.recorded.runId === run.id ? this.horizon : Infinity);

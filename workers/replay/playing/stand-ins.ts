@@ -29,6 +29,9 @@ const recordedModel = (modelId: string): ProviderModel => ({
 const RECORDED_REPLIES = recordedModel('recorded');
 export const RECORDED_SUMMARIES = recordedModel('recorded-summaries');
 
+/** In place of what an agent's `attempt` hook builds, which may be a connection or a lease. */
+export const NO_SERVICES = {};
+
 const originals = new WeakMap<ResolvedTool['run'], ResolvedTool>();
 
 /** The tool that a stand-in was made from. */
@@ -71,8 +74,8 @@ function handlerOf(tool: ResolvedTool, { authorize }: Registry, settings: Replay
 }
 
 function standIn(tool: ResolvedTool, registry: Registry, settings: ReplaySettings): AnyTool {
-  const { name, description, input, execution, version, audience, showsContext, handsTo, pinned, sequence } =
-    tool;
+  const { name, description, input, execution, version, audience, showsContext, handsTo } = tool;
+  const { pinned, foundBy, readsFiles, sequence } = tool;
   const handler = handlerOf(tool, registry, settings);
   originals.set(handler.run, tool);
   const definition = {
@@ -87,6 +90,8 @@ function standIn(tool: ResolvedTool, registry: Registry, settings: ReplaySetting
     showsContext,
     handsTo,
     pinned,
+    foundBy,
+    readsFiles,
     sequence,
     ...handler,
   };
@@ -108,7 +113,7 @@ function standInAgent(agent: ResolvedAgent, registry: Registry, settings: Replay
     ...agent,
     tools: new Map(tools.map((tool) => [tool.name, tool])),
     dynamicToolkits: agent.dynamicToolkits.map(forToolkit),
-    attempt: settings.liveReads ? agent.attempt : undefined,
+    attempt: settings.liveReads ? agent.attempt : agent.attempt && (() => NO_SERVICES),
     policy: { ...agent.policy, modelRetry: { ...modelRetry, maximumAttempts } },
   };
   if (settings.model === 'live') {

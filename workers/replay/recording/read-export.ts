@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { describeIssues, messageOf, PerdureError } from '../../../shared/errors.js';
 import type { Principal } from '../../../shared/identity.js';
 import { isJsonObject, JsonRecord, tryJson } from '../../../shared/json.js';
+import { ToolDeclaration } from '../../../shared/models/model-call.js';
 import { completeEvent, type EventDraft, type ThreadEvent } from '../../../shared/trace/events.js';
 
 /** What a replay needs of one export. */
@@ -15,6 +16,8 @@ export interface Recording {
   descendants: Map<string, ThreadEvent[]>;
   /** By Submission id. Release 0.1.0 exported only each principal's id. */
   principals: Map<string, Principal>;
+  /** By Submission id: the tools that an AG-UI page sent with it. */
+  frontEndTools: Map<string, ToolDeclaration[]>;
   blobs: Map<string, string>;
   files: Map<string, Buffer>;
 }
@@ -43,6 +46,7 @@ const UsedRecord = z.discriminatedUnion('record', [
     record: z.literal('submission'),
     submissionId: z.string(),
     principal: ExportedPrincipal.optional(),
+    frontEndTools: z.array(ToolDeclaration).optional(),
   }),
   z.object({ record: z.literal('event'), threadId: z.string(), event: Stamped }),
   z.object({ record: z.literal('blob'), id: z.string(), text: z.string() }),
@@ -71,6 +75,8 @@ function addRecord(recording: Recording, record: z.output<typeof UsedRecord>): v
     Object.assign(recording, { agent: record.agent, owner: record.owner });
   if (record.record === 'submission' && record.principal)
     recording.principals.set(record.submissionId, record.principal);
+  if (record.record === 'submission' && record.frontEndTools)
+    recording.frontEndTools.set(record.submissionId, record.frontEndTools);
   if (record.record === 'blob') recording.blobs.set(record.id, record.text);
   if (record.record === 'file') recording.files.set(record.id, Buffer.from(record.data, 'base64'));
   if (record.record !== 'event') return;
@@ -105,6 +111,7 @@ export function readExport(text: string): Recording {
     events: [],
     descendants: new Map(),
     principals: new Map(),
+    frontEndTools: new Map(),
     blobs: new Map(),
     files: new Map(),
   };

@@ -1,3 +1,4 @@
+import type { CallsOutsideRun } from '../../../activities/models/outside-run.js';
 import type { ErrorCode } from '../../../shared/errors.js';
 import type { Json } from '../../../shared/json.js';
 import type { TranscriptEntry } from '../../../shared/runs/transcript.js';
@@ -7,7 +8,9 @@ export interface ReplayDifference {
     | 'effect'
     | 'arguments'
     | 'unrecorded'
+    | 'authorization'
     | 'approval'
+    | 'guard'
     | 'outcome'
     | 'output'
     | 'input'
@@ -43,6 +46,8 @@ export interface ReplayedConversation {
 /** Passes unless it throws, or returns false or the text of what is wrong. */
 export type ReplayCheck = (
   conversation: ReplayedConversation,
+  /** For a Decision Model's `evaluate`: its calls then count toward the cost cap, and wait out an outage. */
+  ctx: CallsOutsideRun,
 ) => boolean | string | void | Promise<boolean | string | void>;
 
 export interface ThreadReplay {
