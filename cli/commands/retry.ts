@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command, InvalidArgumentError } from 'commander';
 import { retrySubmission } from '../../features/operations/retry.js';
+import { mayHaveCallers } from '../../features/workflows/index.js';
 import { PerdureError } from '../../shared/errors.js';
 import type { Principal } from '../../shared/identity.js';
 import type { Receipt } from '../../shared/submissions/submission.js';
@@ -28,8 +29,10 @@ function parseRate(text: string): number {
 /** Read whole before the first retry, so that one that fails again is not among them. Oldest first. */
 async function chooseFailed({ store }: Backend, options: Options): Promise<string[]> {
   const ids: string[] = [];
-  for await (const found of matchingSubmissions(store, { ...options, outcome: 'failed' }))
-    if (!found.retriedBy && !found.isSubagent && !found.settlement?.joinedTo) ids.push(found.submissionId);
+  for await (const found of matchingSubmissions(store, { ...options, outcome: 'failed' })) {
+    const wasReported = found.isSubagent || mayHaveCallers(found.submissionId);
+    if (!found.retriedBy && !wasReported && !found.settlement?.joinedTo) ids.push(found.submissionId);
+  }
   return ids.reverse();
 }
 

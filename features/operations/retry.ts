@@ -15,6 +15,7 @@ import {
   updateSubmission,
 } from '../../store/submissions/ledger.js';
 import { withThread, type LockedThread } from '../../store/threads/locked-thread.js';
+import { mayHaveCallers } from '../workflows/index.js';
 import { cannotRetry, planRetry } from './plan-retry.js';
 
 /** The Submission whose Run it was: itself, unless it had joined another's. */
@@ -36,6 +37,10 @@ async function checkRetriable(thread: LockedThread, failed: SubmissionRow): Prom
     throw cannotRetry(`It has not failed: it is ${failed.outcome ?? failed.status}`);
   if (thread.row.parent !== null)
     throw cannotRetry("It is a Subagent's, whose parent was told of the failure");
+  if (mayHaveCallers(failed.id))
+    throw cannotRetry(
+      'A workflow ran it, which was told of the failure and may have done the work another way',
+    );
   if ((await thread.state()).isTakenOver) throw cannotRetry('Staff have taken over its Thread');
   const [unknown] = await awaitedRequests(thread.db, failed, WHOLE_SIGHT);
   if (unknown) throw cannotRetry('One of its calls has an Unknown Outcome. Resolve that first');

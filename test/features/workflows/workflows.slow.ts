@@ -230,6 +230,8 @@ describe('runAgent', () => {
         'AgentRefused too_large',
       ]);
       expect(failures[1].message).not.toContain('sk-secret');
+      const { submissions } = await stack.client.findSubmissions({ code: failures[1].details[0].code });
+      await expect(stack.client.retry(submissions[0].submissionId)).rejects.toThrow('A workflow ran it');
     },
   );
 

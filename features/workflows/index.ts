@@ -1,0 +1,1 @@
+export { mayHaveCallers } from './callers.js';
