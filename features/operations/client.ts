@@ -14,6 +14,8 @@ export function operationMethods(options: ClientOptions) {
     usage: (query?: Api['GET /v1/usage']['query']) => call('GET /v1/usage', { query }),
     /** The response whose body is the CSV, not yet read. */
     usageCsv: (query?: Api['GET /v1/usage']['query']) => call('GET /v1/usage.csv', { query, unread: true }),
+    /** Takes a principal's id out of the usage totals, and keeps the amounts. */
+    anonymizeUsage: (principal: string) => call('POST /v1/usage/anonymize', { body: { principal } }),
     overview: (query?: Api['GET /v1/overview']['query']) => call('GET /v1/overview', { query }),
   };
 }

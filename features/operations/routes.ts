@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { After, defineRoute, Next, pageSize, type RouteCall } from '../../api/http/route.js';
 import { sendBody } from '../../api/http/unsent.js';
+import { Key } from '../../shared/identity.js';
 import { Receipt } from '../../shared/submissions/submission.js';
 import { withTimeLimit } from '../../shared/time-limit.js';
+import { anonymizeUsage } from './anonymize.js';
 import { catchUp } from './count.js';
 import { usageCsv } from './csv.js';
 import { ListedSubmission, listSubmissions, SubmissionFilter } from './list.js';
@@ -59,6 +61,16 @@ export const operationRoutes = [
       const report = await readUsage(store.db, caller.tenant, query);
       response.attachment(`usage-${report.from}-${report.to}.csv`);
       return sendBody(response, [usageCsv(report)], signal);
+    },
+  }),
+  defineRoute('POST /v1/usage/anonymize', {
+    summary: "Take a principal's id out of the usage totals, and keep the amounts",
+    role: 'operator',
+    body: z.strictObject({ principal: Key }),
+    reply: z.object({ anonymized: z.boolean().describe('False if the totals do not have this id.') }),
+    async handle(call) {
+      await countWhatIsLeft(call);
+      return { anonymized: await anonymizeUsage(call.store, call.caller.tenant, call.body.principal) };
     },
   }),
   defineRoute('GET /v1/overview', {

@@ -29,6 +29,9 @@ export const USAGE_AMOUNTS = [
 /** In place of a principal's id, which is never empty, for the sum over all of them. */
 export const ALL_PRINCIPALS = '';
 
+/** In place of the ids that have been taken out of the totals. */
+export const ERASED_PRINCIPAL = 'perdure.erased';
+
 /** How many of the Submissions that were accepted on a day ended in one way, after about the same time. */
 export interface DailyRunsRow {
   tenant: string;
@@ -67,7 +70,7 @@ declare module '../../store/database/tables.js' {
 }
 declare module '../../store/commits.js' {
   interface CommitNames {
-    operations: 'count_runs';
+    operations: 'count_runs' | 'anonymize_usage';
   }
 }
 

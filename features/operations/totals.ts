@@ -73,7 +73,7 @@ export const lockTotals = (tx: Transaction, tenant: string) => lockName(tx, 'tot
 
 /** What one transaction adds to the totals. */
 export class Totals {
-  private readonly usage = new Sums<DailyUsageRow, (typeof USAGE_AMOUNTS)[number]>(
+  readonly usage = new Sums<DailyUsageRow, (typeof USAGE_AMOUNTS)[number]>(
     'dailyUsage',
     USAGE_KEY,
     USAGE_AMOUNTS,

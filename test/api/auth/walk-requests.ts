@@ -54,6 +54,7 @@ export const bodies = ({ ids: { threadId } }) => ({
   'POST /v1/memories/{name}/intents': { source: { threadId }, target: 'taken' },
   'POST /v1/memories/{name}/suppress': { source: { id: 'unrelated' } },
   'POST /v1/processors/{name}/run': { threadId },
+  'POST /v1/usage/anonymize': { principal: 'nobody' },
   'POST /v1/schedules': { agent: 'keeper', threadId, input: 'hello', every: '1d' },
   'PATCH /v1/schedules/{id}': { name: 'renamed' },
   'POST /v1/subscriptions': { agent: 'keeper', threadId, source: 'news' },

@@ -127,3 +127,18 @@ test('a Run that goes on adds the rest, a fork adds nothing, and erasing takes n
   await owner.run('shop', 'hello', { threadId });
   expect(await total()).toBe(1400);
 });
+
+test("an operator can take a principal's id out of the totals, and every sum stays", async () => {
+  const byPrincipal = async (client) => (await client.usage({ by: 'principal', from: '2020-01-01' })).rows;
+  await rival.run('shop', 'hello');
+  const others = await byPrincipal(rival);
+  await owner.run('shop', 'hello');
+  expect(await refusal(owner.anonymizeUsage('owner'))).toBe('forbidden');
+  expect(await refusal(operator.anonymizeUsage(''))).toBe('invalid_input');
+  for (const id of ['owner', 'colleague', others[0].principal]) await operator.anonymizeUsage(id);
+  expect(await operator.anonymizeUsage('owner')).toEqual({ anonymized: false });
+  expect(await byPrincipal(operator)).toMatchObject([
+    { principal: 'perdure.erased', calls: 15, costMicrousd: 1500 },
+  ]);
+  expect([await total(), await byPrincipal(rival)]).toEqual([1500, others]);
+});
