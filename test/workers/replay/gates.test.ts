@@ -101,3 +101,14 @@ test('a tool that a replay runs is still refused by `authorize`', async () => {
   const refused = await record(today, [plan(calls(['hand_back_file', { name: 'a.md', text: 'Hello.' }]))]);
   expect(await problemsIn(today, refused)).toEqual(NONE);
 });
+
+test('an answer that gives way to `blockedReply` is not just other wording, nor is the reverse', async () => {
+  const open = shop().config();
+  const closed = shop().config({ guards: { output: fails(new GuardError('Rude')), blockedReply: 'Sorry.' } });
+  const [answered, blocked] = [await record(open, ['Hello']), await record(closed, ['Hello'])];
+  expect((await replayOne(closed, answered)).difference.message).toBe(
+    'The output guard now stops the answer: Rude',
+  );
+  expect((await replayOne(open, blocked)).difference.kind).toBe('guard');
+  expect(await problemsIn(closed, blocked)).toEqual(NONE);
+});

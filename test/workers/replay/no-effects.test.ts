@@ -168,3 +168,22 @@ test('an MCP server that is out of reach, or wants a token, has its recorded too
     notes: expect.arrayContaining(['The tools of "bank" could not be listed, so they are as recorded.']),
   });
 });
+
+test('a tool that had effects in the recording never runs live, though it is now called readonly', async () => {
+  const { ran, tool, config } = shop();
+  const exported = await record(config(), [plan(calls(['pay', { cents: 1 }]))]);
+  ran.length = 0;
+  async function kindWith(...replies) {
+    const today = config(
+      { tools: [tool('pay', { execution: 'readonly' })] },
+      { model: replying(...replies) },
+    );
+    return (await replayOne(today, exported, { liveReads: true })).difference?.kind;
+  }
+  expect([await kindWith(calls(['pay', { cents: 2 }])), await kindWith(), ran]).toEqual([
+    'arguments',
+    'effect',
+    [],
+  ]);
+  expect(await kindWith(calls(['pay', { cents: 1 }]))).toBeUndefined();
+});

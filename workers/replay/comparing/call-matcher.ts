@@ -41,6 +41,8 @@ export class CallMatcher {
   private readonly used = new Set<LoggedCall>();
   private readonly recordedIds = new Map<string, string>();
   private readonly byName: Map<string, LoggedCall[]>;
+  /** The tools that had effects in the recording. Calling one `readonly` today does not make it safe to run. */
+  private readonly hadEffects: Set<string>;
   /** The recorded batch of the last effect that was matched. Reads made after it saw the world as it now would be. */
   private lastEffectAt = 0;
 
@@ -51,6 +53,8 @@ export class CallMatcher {
   ) {
     const accepted = recordedCalls.filter((call) => !rejectionOf(call));
     this.byName = groupBy(accepted, ({ name }) => name);
+    const effects = recordedCalls.filter(({ contract }) => contract && !contract.endsWith('readonly'));
+    this.hadEffects = new Set(effects.map(({ name }) => name));
   }
 
   /** A Hand-off counts as an effect, and a question to a person does not. */
@@ -58,7 +62,8 @@ export class CallMatcher {
     if ('events' in call && isReadingSubagent(call, this.recording)) return false;
     const tool = this.tools.get(call.name);
     if (!tool) return !call.contract?.endsWith('readonly');
-    return tool.handsTo !== undefined || (tool.execution !== 'readonly' && !tool.answer);
+    const acts = tool.execution !== 'readonly' || (this.hadEffects.has(call.name) && !tool.selfContained);
+    return tool.handsTo !== undefined || (acts && !tool.answer);
   }
 
   match(run: LoggedRun, call: CallState, turn: number): Match | undefined {

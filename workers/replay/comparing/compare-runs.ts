@@ -1,5 +1,6 @@
 import { writtenArguments } from '../../../shared/citations/translate-arguments.js';
 import { toJson } from '../../../shared/json.js';
+import { isStopped } from '../../../shared/trace/guard-decision.js';
 import type { Settlement } from '../../../shared/trace/settlement.js';
 import { COUNTED_LIMITS, rejectionOf, wasCutShort, type LoggedRun } from '../recording/logged-runs.js';
 import type { ReplayDifference } from '../report/types.js';
@@ -61,6 +62,16 @@ export function compareOutcome(run: LoggedRun, after: Settlement | undefined, ca
   const why = [after.failure?.message, cause].filter(Boolean).map((text) => `. ${text}`);
   const message = `The Run was ${was}, and is now ${is}${why.join('')}`;
   return { kind: 'outcome', message, submissionId: run.id, before: was, after: is };
+}
+
+/** A Run whose answer is blocked completes with `blockedReply`, which would pass for other wording. */
+export function compareBlockedAnswer(before: LoggedRun, after: LoggedRun): Found {
+  const isBlocked = isStopped(after.answerGuard);
+  if (wasCutShort(before) || !after.end || isStopped(before.answerGuard) === isBlocked) return undefined;
+  const message = isBlocked
+    ? `The output guard now stops the answer: ${after.answerGuard?.reason}`
+    : 'The output guard had stopped the answer, and now does not';
+  return { kind: 'guard', message, submissionId: before.id };
 }
 
 export function compareJoined(before: LoggedRun, after: LoggedRun): Found {

@@ -10,6 +10,7 @@ import { CallMatcher } from './call-matcher.js';
 import { changeFinder, type ChangeFinder } from './changes.js';
 import { requestComparer, type RequestComparer } from './compare-requests.js';
 import {
+  compareBlockedAnswer,
   compareJoined,
   compareOutcome,
   compareOutput,
@@ -64,6 +65,7 @@ export class Comparison {
       (settlement?.failure && outcome) ??
       matcher.missingEffect(run) ??
       outcome ??
+      (after && compareBlockedAnswer(run, after)) ??
       (after && compareJoined(run, after)) ??
       compareOutput(run, settlement, { isStructured, findChange }) ??
       (after && settings.strict ? compareWording(run, after, findChange) : undefined)

@@ -3,6 +3,7 @@ import type { Json, JsonObject } from '../../../shared/json.js';
 import { openBatch } from '../../../shared/runs/batch-state.js';
 import { settlementIn } from '../../../shared/runs/thread-state.js';
 import { builtIn, ROOT, type EventOf, type ThreadEvent } from '../../../shared/trace/events.js';
+import type { GuardDecision } from '../../../shared/trace/guard-decision.js';
 import type { Settlement } from '../../../shared/trace/settlement.js';
 
 export interface LoggedCall {
@@ -31,12 +32,18 @@ export interface LoggedRun {
   calls: LoggedCall[];
   exceeded?: { event: EventOf<'budget_exceeded'>; afterTurns: number };
   end?: { offset: number; settlement: Settlement };
+  /** The output guard's decision about the answer with which it completed. */
+  answerGuard?: GuardDecision;
 }
 
 function addToRun(run: LoggedRun, event: ThreadEvent, streams: Map<string, LoggedCall>): void {
   const afterTurns = run.replies.length;
   const settlement = settlementIn(event);
   if (settlement) run.end = { offset: event.offset, settlement };
+  if (event.type === 'finished') {
+    const last = run.replies.at(-1);
+    run.answerGuard = event.guard ?? (last?.verdict?.ok ? last.guard : undefined);
+  }
   if (event.type === 'input') run.joined.push({ input: event, afterTurns });
   if (event.type === 'compaction') run.summaries.push(event);
   if (event.type === 'budget_exceeded') run.exceeded = { event, afterTurns };
