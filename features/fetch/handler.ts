@@ -102,6 +102,7 @@ export function buildFetchHandler(
       outgoing.on('error', reject).on('response', (reply) => resolve(responseOf(request, reply)));
       if (!body) return void outgoing.end();
       // Not `pipeline`: cancelling a body that was refused unread would make some hosts drop the refusal too.
+      // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-assertion -- the console's DOM types need it
       Readable.fromWeb(body as NodeWebStream)
         .on('error', (error) => outgoing.destroy(error))
         .pipe(outgoing);
