@@ -27,7 +27,9 @@ test('a Worker Report outlasts a full queue, however long that takes', async () 
       idempotencyKey: null,
       status: 'queued',
     }));
-    await store.db.insertInto('submissions').values(waiting).execute();
+    // SQLite takes at most 32,766 values in a statement.
+    while (waiting.length > 0)
+      await store.db.insertInto('submissions').values(waiting.splice(0, 250)).execute();
     await withThread(store, 'send_message', { tenant: 'default', threadId: 'worker' }, (thread) =>
       sendMessage(thread, {
         key: 'report',
