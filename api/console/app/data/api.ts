@@ -3,7 +3,7 @@ import type { LinkApi } from '../../../../features/links/client.js';
 import { createTransport, type ClientOptions } from '../../../client/transport.js';
 import type { CoreApi } from '../../../routes/index.js';
 import { PerdureError, type ErrorCode } from '../../../../shared/errors.js';
-import { openTabStorage } from '../ui/tab-storage.js';
+import { openTabStorage } from './tab-storage.js';
 import { createContext, use } from 'react';
 
 // The page is at the router's root, wherever that is mounted.

@@ -3,7 +3,7 @@ import { clientWith, token, useSession, type Me } from '../data/api.js';
 import { queries } from '../data/queries.js';
 import { Labelled } from '../forms/fields.js';
 import { Form, textIn } from '../ui/actions.js';
-import { clearTabStorage } from '../ui/tab-storage.js';
+import { clearTabStorage } from '../data/tab-storage.js';
 
 async function signIn(data: FormData): Promise<Me> {
   const typed = textIn(data, 'token')?.replace(/^Bearer\s+/i, '') ?? '';

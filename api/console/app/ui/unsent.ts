@@ -1,5 +1,5 @@
 import { useSyncExternalStore } from 'react';
-import { storedForm, storeForm, type StoredForm } from './tab-storage.js';
+import { storedForm, storeForm, type StoredForm } from '../data/tab-storage.js';
 
 type Control = HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement;
 
