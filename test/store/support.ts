@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { resolveConfig } from '../../features/config.js';
 import { LOCAL_CALLER } from '../../shared/identity.js';
 import { indexText, searchText } from '../../features/memory/full-text.js';
+import { passagesOf, withTerms } from '../../features/memory/passages.js';
 import { Store } from '../../store/store.js';
 import { submit } from '../../store/submissions/admit.js';
 import { withThread } from '../../store/threads/locked-thread.js';
@@ -22,7 +23,8 @@ export async function expectWorking(store) {
   await submit(store, registry, { agent: 'any', input: 'Hi' }, { ...LOCAL_CALLER, ...ref });
   expect(await readEvents(store.db, ref)).toMatchObject([{ type: 'opened' }]);
   const document = { tenant: 'default', namespace: 'working', id: 'pets', scope: 'all', revision: 1 };
-  await store.write('progress', ({ db }) => indexText(db, document, 'A dog'));
+  const passages = await withTerms(passagesOf('A dog'));
+  await store.write('progress', ({ db }) => indexText(db, { ...document, metadata: '{}' }, passages));
   const found = await searchText(store, { ...document, scopes: ['all'] } as any, 'dog', 5);
   expect(found).toMatchObject([{ documentId: 'pets' }]);
 }

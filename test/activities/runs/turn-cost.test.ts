@@ -7,7 +7,7 @@ import { z } from 'zod';
 import { newDatabase, startStack } from '../../support/stack.js';
 import { calls, scripted } from '../subagents/support.js';
 
-const TURNS = 6;
+const TURNS = 10;
 
 const READ_RUN = 'select submissions';
 const APPEND = ['select events', 'insert events'];
@@ -32,6 +32,11 @@ const COSTS = [
 
 /** A statement's verb and its first table. */
 const inShort = (sql) => [sql.split(' ')[0], /(?:from|into|update) "(\w+)"/.exec(sql)?.[1]].join(' ').trim();
+
+const countOf = (turn, sql) => turn.filter((each) => each === sql).length;
+
+/** A write can share a transaction that background work began, and then its own `begin` and `commit` are not seen. */
+const beganItsOwnWrites = (turn) => countOf(turn, 'begin') === countOf(turn, 'select threads');
 
 /** For each model call, the statements that activities sent between it and the next. */
 let sent: string[][] = [];
@@ -78,9 +83,10 @@ test.each(COSTS)(
     sent = [];
     await stack.client.run(`${profile}-${execution}`, 'Go');
     // Polls on a timer can fall into any Turn, so the one with the fewest statements counts.
-    const [turn] = sent.slice(1, TURNS).sort((a, b) => a.length - b.length);
+    const turns = sent.slice(1, TURNS).filter(beganItsOwnWrites);
+    const [turn] = turns.sort((a, b) => a.length - b.length);
     expect(turn).toEqual([...REPLY, ...call, 'select model_backoffs']);
     expect(turn).toHaveLength(statements);
-    expect(turn.filter((sql) => sql === 'commit')).toHaveLength(commits);
+    expect(countOf(turn, 'commit')).toBe(commits);
   },
 );

@@ -38,6 +38,9 @@ const sandbox = () => unisolatedSandbox({ directory: join(folder, 'workspaces') 
 const scopeOf = (threadId) => ({ tenant: 'default', threadId });
 const holding = (word) => filesHolding(folder, word);
 const untilGone = (word) => eventually(() => holding(word).length === 0, `no file holds ${word}`);
+// A workspace's folder goes a moment after its files.
+const untilWorkspaces = (count) =>
+  eventually(() => readdirSync(join(folder, 'workspaces')).length === count, `${count} workspaces are left`);
 
 const memory = defineMemory({ name: 'notes' });
 
@@ -86,7 +89,7 @@ test("an erased tree's text leaves the workspaces, the full-text index, the data
 
   await stack.client.eraseThread('gone');
   await untilGone('zyxqurk');
-  expect(readdirSync(join(folder, 'workspaces'))).toHaveLength(1);
+  await untilWorkspaces(1);
   expect(await sandbox().files(scopeOf('kept')).list()).toHaveLength(2);
   await stack.client.run('parent', 'another', { threadId: 'later' });
   expect((await stack.client.memory('notes').recall('another')).hits).toHaveLength(1);
@@ -96,7 +99,7 @@ test('retention removes the same', async () => {
   await start({ runtime: 'ephemeral' }, { retention: { maxAge: '300ms' } });
   await stack.client.run('parent', 'zyxqurk');
   await untilGone('zyxqurk');
-  expect(readdirSync(join(folder, 'workspaces'))).toEqual([]);
+  await untilWorkspaces(0);
 });
 
 test('a fork that is erased loses its workspace, and one that is kept does not', async () => {
