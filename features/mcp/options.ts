@@ -5,7 +5,7 @@ import { MAX_TIMER_MS, PositiveMilliseconds, type Duration } from '../../shared/
 import { AnsweringRole } from '../../shared/identity.js';
 import type { JsonObject } from '../../shared/json.js';
 import { aFunction, checked, configError, HttpUrl } from '../../shared/schemas/checks.js';
-import type { Question, RunContext, ToolContext } from '../../shared/tools/tool.js';
+import type { ApprovalOptions, Question, RunContext, ToolContext } from '../../shared/tools/tool.js';
 
 /** An entry that is undefined is left out. */
 type Values = Record<string, string | undefined>;
@@ -19,6 +19,8 @@ type NeedsApproval = (
   ctx: ToolContext,
 ) => boolean | Promise<boolean>;
 
+type ApprovalTerms = Pick<ApprovalOptions<unknown, unknown>, 'expiresIn' | 'byRequester' | 'role' | 'blocking'>;
+
 interface CommonOptions {
   /** What the tools' names start with. */
   name: string;
@@ -29,7 +31,7 @@ interface CommonOptions {
     | boolean
     | readonly string[]
     | NeedsApproval
-    | { when?: readonly string[] | NeedsApproval; expiresIn?: Duration; byRequester?: boolean };
+    | ({ when?: readonly string[] | NeedsApproval } & ApprovalTerms);
   /** Believes `readOnlyHint` and `idempotentHint`, so that such tools may run twice. Default `false`. */
   trustHints?: boolean;
   /** A result with `isError` means that nothing happened, so the model reads it. By default it may hide an effect. */
@@ -146,8 +148,9 @@ const common = {
       z
         .strictObject({
           when: namesOr<NeedsApproval>(),
-          expiresIn: PositiveMilliseconds.optional(),
+          ...waiting,
           byRequester: z.boolean().optional(),
+          role: AnsweringRole.optional(),
         })
         .optional(),
     )

@@ -95,6 +95,16 @@ describe('approval', () => {
     expect((await seen(receipt)).results).toEqual(['ran look', 'ran pay']);
   });
 
+  test('it takes a role, and can leave the Thread free', async () => {
+    const approval = { role: 'finance', blocking: false };
+    const { submit, untilRequests, client, seen } = await start({ pay: {} }, { approval });
+    const receipt = await submit(pay);
+    const [request] = await untilRequests(receipt);
+    expect(request).toMatchObject(approval);
+    await client.respond(request.id, { approved: true });
+    expect((await seen(receipt)).results).toEqual(['ran pay']);
+  });
+
   test('it does not carry over to a tool that changed behind a restarted server', async () => {
     const tools: any = { pay: {} };
     const { submit, untilRequests, client, seen, server } = await start(tools, { approval: true });
