@@ -7,15 +7,13 @@ import { inPieces } from '../../store/database/pieces.js';
 import type { Database } from '../../store/database/tables.js';
 import { decodeRecord, inThread, selectRecords, type ThreadRef } from '../../store/log/thread-log.js';
 import type { Store, Transaction } from '../../store/store.js';
+import { CALL_FAILURES, newlyFailedTool } from './failed-calls.js';
 import { lockTotals, Totals } from './totals.js';
 
 const SUBMISSIONS_PER_ROUND = 100;
 
 /** A Settlement or a child's result only repeats the sum of these. */
 const MODEL_CALLS = ['model_output', 'compaction', 'metered', 'model_discarded'];
-
-/** The origin of a call to a tool that does not exist. */
-const NO_SUCH_TOOL = 'tools';
 
 /** Where each Thread's log ends, and how much of it has been counted. */
 const readMarks = (db: Database, tenant: string, threadIds: string[]) =>
@@ -49,7 +47,7 @@ async function addLog(db: Database, mark: Mark, totals: Totals): Promise<void> {
   const records = selectRecords(db, mark)
     .where('offset', '>', mark.countedOffset ?? 0)
     .where('offset', '<=', mark.lastOffset)
-    .where('type', 'in', [...MODEL_CALLS, 'effect_result'])
+    .where('type', 'in', [...MODEL_CALLS, ...CALL_FAILURES])
     .orderBy('offset');
   for await (const piece of inPieces(records, { key: 'offset', large: 'body' }))
     for (const [submissionId, events] of groupBy(piece.map(decodeRecord), ({ runId }) => runId ?? '')) {
@@ -60,9 +58,8 @@ async function addLog(db: Database, mark: Mark, totals: Totals): Promise<void> {
       for (const event of events) {
         if ('model' in event && 'costMicrousd' in event)
           totals.addModelUse({ ...event, tenant, agentId, principalId, at: event.ts });
-        if (event.type !== 'effect_result' || event.step !== null) continue;
-        const tool = event.origin ?? NO_SUCH_TOOL;
-        if (event.error !== null && !event.refused && tool !== NO_SUCH_TOOL)
+        const tool = await newlyFailedTool(db, mark, event);
+        if (tool !== undefined)
           totals.toolFailures.add({ tenant, tool, acceptedAt, submissionId, threadId, agentId, calls: 1 });
       }
     }

@@ -142,3 +142,22 @@ test("an operator can take a principal's id out of the totals, and every sum sta
   ]);
   expect([await total(), await byPrincipal(rival)]).toEqual([1500, others]);
 });
+
+test.each([
+  ['doubt', 'failed'],
+  ['drop', 'parked'],
+])('a call of %s, whose error may hide an effect, counts as failing once', async (tool, state) => {
+  const receipt = await owner.submit('shop', tool);
+  const { id } = await firstRequest(operator, receipt);
+  const { status, settlement } = await owner.submission(receipt.submissionId);
+  expect(settlement?.outcome ?? status).toBe(state);
+  const counts = async () => (await operator.overview()).failingTools.filter((row) => row.tool === tool);
+  expect(await counts()).toEqual([{ tool, calls: 1, runs: 1 }]);
+  expect((await operator.findSubmissions({ failedTool: tool })).submissions).toMatchObject([
+    { submissionId: receipt.submissionId },
+  ]);
+
+  await operator.respond(id, { resolution: 'never_happened' });
+  await owner.run('shop', 'hello', { threadId: receipt.threadId });
+  expect(await counts()).toEqual([{ tool, calls: 1, runs: 1 }]);
+});

@@ -31,6 +31,7 @@ export function newShop() {
     tool('ask', { approval: true }),
     tool('claim', { approval: { blocking: false } }),
     tool('broken', { run: () => Promise.reject(new ToolError('Out of stock')) }),
+    tool('drop', { run: () => Promise.reject(new Error('The line dropped')) }),
     tool('doubt', {
       onError: 'fail',
       timeout: 200,
