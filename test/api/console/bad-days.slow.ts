@@ -192,3 +192,19 @@ test('a Thread that is opened while the server is down shows once it is back', a
   await page.see('Echo: Anyone?');
   await eventually(async () => (await page.getByRole('alert').count()) === 0);
 });
+
+test('a send whose connection hangs ends in an error, and can be sent again', async () => {
+  const page = await app.openThread(await app.stack.client.run('echo', 'Hello.'));
+  await page.see('Echo: Hello.');
+  await page.clock.install();
+  await page.route(/\/submissions\?expect/, () => {});
+  await page.getByLabel('Message').fill('Anyone?');
+  await page.button('Submit').click();
+  await eventually(async () => {
+    await page.clock.fastForward(21_000);
+    return (await page.locator('.composer').getByText('The server does not answer').count()) > 0;
+  });
+  await page.unrouteAll({ behavior: 'ignoreErrors' });
+  await page.button('Submit').click();
+  await page.see('Echo: Anyone?');
+});

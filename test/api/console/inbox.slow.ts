@@ -177,3 +177,42 @@ test('a card that has just appeared takes no click', async () => {
   await page.see('Denied by ann');
   expect((await bob().request(request.id)).response.payload).toEqual({ approved: false });
 });
+
+test('approving by keyboard leaves the focus on the decision, and Tab goes on to the next card', async () => {
+  await submit('21', 'Pay $21?');
+  const large = await submit('9900', 'Pay $9900?');
+  const { page, card, button } = await openAsAnn('inbox');
+  await button('Pay $21?', 'Approve').and(page.locator(':enabled')).press('Enter');
+  await card('Pay $21?').locator(':focus', { hasText: 'Approved by ann' }).waitFor();
+  await page.keyboard.press('Enter');
+  await page.keyboard.press('Tab');
+  await card('Pay $9900?').locator(':focus').waitFor();
+
+  await page.button('Clear closed').press('Enter');
+  await page.getByRole('region', { name: 'Requests' }).locator('header:focus').waitFor();
+  expect((await bob().request(large.id)).status).toBe('open');
+});
+
+test.each([
+  [390, 700],
+  [844, 390],
+])(
+  'at %d by %d px, cards leave room for the transcript, and an error covers no page link',
+  async (width, height) => {
+    const { threadId } = await submit('1 2 3', 'Pay $3?');
+    const { page, button } = await openAsAnn(`threads/${threadId}`);
+    await page.setViewportSize({ width, height });
+    await button('Pay $3?', 'Deny').click({ trial: true });
+    await page.getByLabel('Message').click({ trial: true });
+    expect((await page.locator('.scroller').boundingBox()).height).toBeGreaterThanOrEqual(height / 3);
+
+    const detail = 'The database is down.';
+    await page.route(/v1\/requests/, (route) => route.fulfill({ status: 400, json: { detail } }));
+    const error = await page.getByRole('alert').boundingBox();
+    const pages = await page.getByRole('navigation', { name: 'Pages' }).boundingBox();
+    expect(error.y).toBeGreaterThanOrEqual(pages.y + pages.height);
+    expect(error.y + error.height).toBeLessThan(height / 2);
+    // This fails if a click would go through it.
+    await page.getByRole('alert').click({ trial: true });
+  },
+);

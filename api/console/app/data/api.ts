@@ -3,6 +3,7 @@ import type { LinkApi } from '../../../../features/links/client.js';
 import { createTransport, type ClientOptions } from '../../../client/transport.js';
 import type { CoreApi } from '../../../routes/index.js';
 import { PerdureError, type ErrorCode } from '../../../../shared/errors.js';
+import { impatientFetch } from './impatient-fetch.js';
 import { openTabStorage } from './tab-storage.js';
 import { createContext, use } from 'react';
 
@@ -23,22 +24,26 @@ const options: ClientOptions = {
   fetch(url, init) {
     const headers = new Headers(init?.headers);
     if (token.get()) headers.set('authorization', `Bearer ${token.get()}`);
-    return fetch(url, { ...init, headers });
+    return impatientFetch(url, { ...init, headers });
   },
 };
+
+const optionsWith = (bearer: string): ClientOptions => ({
+  ...options,
+  headers: { authorization: `Bearer ${bearer}` },
+  fetch: impatientFetch,
+});
 
 export const client = createClient(options);
 
 /** A client for a token that is not known to be good yet. */
-export const clientWith = (candidate: string) =>
-  createClient({ baseUrl, retries: 2, headers: { authorization: `Bearer ${candidate}` } });
+export const clientWith = (candidate: string) => createClient(optionsWith(candidate));
 
 export const hasCode = (error: unknown, ...codes: ErrorCode[]): boolean =>
   error instanceof PerdureError && codes.includes(error.code);
 
 /** Calls the API with a signed link's token, and never with that of whoever is signed in. */
-export const linkTransport = (linkToken: string) =>
-  createTransport<LinkApi>({ baseUrl, retries: 2, headers: { authorization: `Bearer ${linkToken}` } });
+export const linkTransport = (linkToken: string) => createTransport<LinkApi>(optionsWith(linkToken));
 
 const consoleSettings = () => createTransport<CoreApi>(options)('GET /v1/console', {});
 

@@ -83,7 +83,9 @@ function Frame() {
         )}
         <ThemeChoice />
       </header>
-      <Boundary key={page}>{Page ? <Page path={path} /> : <Empty>There is no such page.</Empty>}</Boundary>
+      <div className="below-top" key={page}>
+        <Boundary>{Page ? <Page path={path} /> : <Empty>There is no such page.</Empty>}</Boundary>
+      </div>
       {/* The inbox is always being polled, so it is the first to learn that a token has expired. */}
       {isUnauthenticated(inbox.error) && <SignInAgain />}
     </>
