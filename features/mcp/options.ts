@@ -19,7 +19,10 @@ type NeedsApproval = (
   ctx: ToolContext,
 ) => boolean | Promise<boolean>;
 
-type ApprovalTerms = Pick<ApprovalOptions<unknown, unknown>, 'expiresIn' | 'byRequester' | 'role' | 'blocking'>;
+type ApprovalTerms = Pick<
+  ApprovalOptions<unknown, unknown>,
+  'expiresIn' | 'byRequester' | 'role' | 'blocking'
+>;
 
 interface CommonOptions {
   /** What the tools' names start with. */
