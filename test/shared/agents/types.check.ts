@@ -159,6 +159,7 @@ await runtime.run('support', {});
   const input = z.object({ orderId: z.string() });
   const agent = defineAgent({ id: 'triage', instructions: '', input, output: z.object({ due: z.date() }) });
   const own = defineConfig({ agents: [agent] });
+  exactly<'triage'>()(own.agents[0]!.id);
   const { runAgent } = proxyAgents<typeof own>({ taskQueue: 'agents' });
   exactly<string>()((await runAgent('triage', { orderId: 'A-1' })).output.due);
   // @ts-expect-error No such agent.

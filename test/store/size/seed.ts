@@ -54,6 +54,18 @@ export async function seedThreads(store, { tenant, count }) {
     is_counted: 'case when waits then 0 else 1 end',
     ...empty('principal', 'body_digest', 'registration_digest', 'summary'),
   });
+  await insert(
+    'tool_failures',
+    {
+      tool: `'lookup'`,
+      accepted_at: 'at',
+      submission_id: 'run',
+      thread_id: 'thread',
+      agent_id: `'archive'`,
+      calls: 1,
+    },
+    'where n % 50 = 1',
+  );
   await insert('inputs', { submission_id: 'run', thread_id: 'thread', body: `'{}'` });
   const event = { thread_id: 'thread', '"offset"': 'k', stream: `'root'`, seq: 'k', batch_id: `'b' || k` };
   await insert(
