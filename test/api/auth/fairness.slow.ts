@@ -4,6 +4,7 @@ import { startWorker } from 'perdure/server';
 import { scriptedModel } from 'perdure/testing';
 import { workflowOptionsOf } from '../../../shared/runs/run-labels.js';
 import { eventually, gate, startStack } from '../../support/stack.js';
+import { startTemporal } from '../../support/temporal.js';
 import { apiKeys, clientsOf, tool } from './support.js';
 
 const CHILDREN = 24;
@@ -42,15 +43,25 @@ const boss = defineAgent({
   policy: { maxFanOut: CHILDREN, maxParallelTools: CHILDREN, maxTurns: 500, maxToolCalls: 500 },
 });
 
-let stack, worker;
+// Temporal is fair within each partition of a queue, and a poll goes to any of them. With one, chance plays no part.
+const ONE_PARTITION = ['Read', 'Write'].map(
+  (side) => `--dynamic-config-value=matching.numTaskqueue${side}Partitions=1`,
+);
+
+let temporal, stack, worker;
 beforeAll(async () => {
-  stack = await startStack({ model, agents: [boss], auth: { apiKeys }, authorize }, { worker: false });
+  temporal = await startTemporal(ONE_PARTITION);
+  stack = await startStack(
+    { model, agents: [boss], auth: { apiKeys }, authorize },
+    { worker: false, address: temporal.address },
+  );
   worker = await startWorker(stack.backend, { maxConcurrentActivities: 2 });
 });
 afterAll(async () => {
   backlogged.open();
   await worker.stop();
   await stack.stop();
+  await temporal.teardown();
 });
 
 const hasActivityWaiting = async (submissionId) =>
