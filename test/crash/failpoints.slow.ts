@@ -17,11 +17,21 @@ test('every commit of a Run or a Subagent has a scenario', () => {
   expect([...RUN_COMMITS, ...SUBAGENT_COMMITS].filter((commit) => !covered.has(commit))).toEqual([]);
 });
 
-describe.each([
-  ['SQLite', 'standard'],
-  ['PostgreSQL', 'standard'],
-  ['SQLite', 'low-latency'],
-])('on %s, with the %s profile', (store, profile) => {
+const CASES = SCENARIOS.flatMap((scenario) => ['before', 'after'].map((phase) => ({ ...scenario, phase })));
+const SETUPS = [
+  { store: 'SQLite', profile: 'standard' },
+  { store: 'PostgreSQL', profile: 'standard' },
+  { store: 'SQLite', profile: 'low-latency' },
+];
+
+/** Each case restarts a process, which takes seconds of CPU. So the setups share the cases, unless all are asked for. */
+function casesOf(setup) {
+  if (process.env.PERDURE_TEST_EVERY_SETUP) return CASES;
+  return CASES.filter((_, index) => SETUPS[index % SETUPS.length] === setup);
+}
+
+describe.each(SETUPS)('on $store, with the $profile profile', (setup) => {
+  const { store, profile } = setup;
   const env = { PERDURE_TEST_AGENT_OPTIONS: JSON.stringify({ profile }) };
   // A cluster serves one case at a time, and the process that replaces a victim is the next case's.
   const idle = [];
@@ -58,29 +68,27 @@ describe.each([
     await untilQuiet(cluster);
   });
 
-  for (const { commit, of, nth, outcome, run } of SCENARIOS) {
-    for (const phase of ['before', 'after']) {
-      const title = `killed ${phase} ${commit}${of ? ` of ${of}` : ''}: ${outcome[phase] ?? outcome}`;
-      test.concurrent(title, async () => {
-        const cluster = idle.pop() ?? (await newCluster());
-        let crashes = 0;
-        const crash = async (act) => {
-          const result = await cluster.killed(phase, commit, act, nth);
-          crashes++;
-          return result;
-        };
-        try {
-          await run({ ...sceneOn(cluster), phase, crash });
-          expect(crashes).toBe(1);
-          await untilQuiet(cluster);
-          await cluster.check();
-          idle.push(cluster);
-        } catch (error) {
-          console.error(`${title}\n${cluster.logs()}`);
-          await cluster.stop({ check: false });
-          throw error;
-        }
-      });
-    }
+  for (const { commit, of, nth, outcome, run, phase } of casesOf(setup)) {
+    const title = `killed ${phase} ${commit}${of ? ` of ${of}` : ''}: ${outcome[phase] ?? outcome}`;
+    test.concurrent(title, async () => {
+      const cluster = idle.pop() ?? (await newCluster());
+      let crashes = 0;
+      const crash = async (act) => {
+        const result = await cluster.killed(phase, commit, act, nth);
+        crashes++;
+        return result;
+      };
+      try {
+        await run({ ...sceneOn(cluster), phase, crash });
+        expect(crashes).toBe(1);
+        await untilQuiet(cluster);
+        await cluster.check();
+        idle.push(cluster);
+      } catch (error) {
+        console.error(`${title}\n${cluster.logs()}`);
+        await cluster.stop({ check: false });
+        throw error;
+      }
+    });
   }
 });
