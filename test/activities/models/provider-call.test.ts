@@ -57,8 +57,12 @@ test.each([
   for (const settings of [{ temperature: 0 }, { temperature: 0 }, { seed: 1, providerOptions }]) {
     const tools = { look: { description: 'Look.', inputSchema: jsonSchema(inputSchema) } };
     await generateText({ model, system: 'Be brief.', messages, tools, ...settings });
-    const { options } = await providerCall(model, requestWith(messages, settings));
-    expect(options).toEqual(model.asked);
+    const sentBySdk = model.asked;
+    // Through `provider`, since `ai` 7 puts an adapter around a model of the older interface.
+    const { provider, options } = await providerCall(model, requestWith(messages, settings));
+    await provider.doGenerate(options);
+    expect(model.asked).not.toBe(sentBySdk);
+    expect(model.asked).toEqual(sentBySdk);
   }
 });
 
