@@ -58,11 +58,22 @@ export async function audit({ backend, outside }, jobs) {
     if (keys > 1) problems.push(`${effect} was done under ${keys} idempotency keys`);
 
   const workers = jobs.filter(({ kind }) => kind === 'worker').length;
-  const reports = messages.filter(({ kind, status }) => kind === 'report' && status === 'accepted').length;
+  const accepted = messages.filter(({ status }) => status === 'accepted');
+  const reports = accepted.filter(({ kind }) => kind === 'report').length;
   if (reports !== workers) problems.push(`${workers} workers made ${reports} reports`);
+  // A worker that parks tells its parent, at most once for each Request.
+  const updates = accepted.filter(({ kind }) => kind === 'update').length;
+  const workerRuns = new Set(
+    rows.filter(({ link }) => JSON.parse(link)?.lifetime === 'background').map(({ id }) => id),
+  );
+  const requests = await db.selectFrom('requests').select('submissionId').execute();
+  const asked = requests.filter(({ submissionId }) => workerRuns.has(submissionId)).length;
+  if (updates > asked) problems.push(`Workers opened ${asked} Requests, and sent ${updates} updates`);
   const admitted = rows.filter(({ threadId }) => threadId.startsWith('thread-')).length;
-  if (admitted !== jobs.length + reports)
-    problems.push(`${jobs.length} Submissions and ${reports} reports were admitted as ${admitted}`);
+  if (admitted !== jobs.length + reports + updates)
+    problems.push(
+      `${jobs.length} Submissions, ${reports} reports and ${updates} updates were admitted as ${admitted}`,
+    );
 
   const unknown = events.filter((event) => event.type === 'request' && event.kind === 'unknown_outcome');
   const figures = {
@@ -71,6 +82,7 @@ export async function audit({ backend, outside }, jobs) {
     joined: jobs.filter(({ id }) => settlements.get(id)?.joinedTo).length,
     attachedChildren: rows.filter(({ link }) => JSON.parse(link)?.lifetime === 'attached').length,
     workerReports: reports,
+    workerUpdates: updates,
     ordinaryEffects: done.length,
     unknownOutcomes: unknown.length,
     repeatsUnderOneKey: keyed.reduce((sum, line) => sum + effects.get(line) - 1, 0),
