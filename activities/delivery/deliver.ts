@@ -69,6 +69,13 @@ export function deliveryJob<Table extends DeliverableTable>(
       .executeTakeFirstOrThrow();
   }
 
+  function statusAfter(cause: unknown, attempt: number): 'refused' | 'parked' | 'pending' {
+    if (cause instanceof EndedWorkers) return 'parked';
+    const code = cause instanceof PerdureError ? cause.code : undefined;
+    if (code && !MAY_PASS.includes(code)) return 'refused';
+    return steps.parks(attempt, code) ? 'parked' : 'pending';
+  }
+
   return {
     deadlineMs: 10_000,
     atOnce: 32,
@@ -92,19 +99,10 @@ export function deliveryJob<Table extends DeliverableTable>(
 
     async onFailure({ db }, job, cause) {
       const { tenant, id, attempt } = job;
-      const known = cause instanceof PerdureError ? cause : undefined;
       if (cause instanceof GuardFailure) logger.warn({ tenant, id, error: cause.why }, 'A guard failed');
-      const refused = known && !MAY_PASS.includes(known.code);
-      const crashes = cause instanceof EndedWorkers ? cause : undefined;
-      const status = refused
-        ? 'refused'
-        : crashes || steps.parks(attempt, known?.code)
-          ? 'parked'
-          : 'pending';
-      const error = preview(
-        (known ?? crashes)?.message ?? 'It could not be delivered. The log says why',
-        500,
-      );
+      const status = statusAfter(cause, attempt);
+      const isExplained = cause instanceof PerdureError || cause instanceof EndedWorkers;
+      const error = preview(isExplained ? cause.message : 'It could not be delivered. The log says why', 500);
       const recorded = await update(db, job).set({ status, attempts: attempt, error }).executeTakeFirst();
       if (!recorded) return 'give up';
       if (status === 'pending') return;
